@@ -1,0 +1,3 @@
+from aspect_ci.cli import main
+
+main()

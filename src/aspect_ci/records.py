@@ -1,0 +1,80 @@
+"""The frozen records that stages hand to each other. The stored run is in `run_record`."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Literal, NamedTuple
+
+from pydantic import BaseModel, ConfigDict, NonNegativeFloat, NonNegativeInt
+
+
+class Record(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
+
+
+class CellId(NamedTuple):
+    repo: str
+    task: str
+    model: str
+    arm: str
+    sample: int  # from 1
+
+
+class Prompt(Record):
+    """`shared` is the opening that other tasks of the arm repeat, which providers can cache."""
+
+    shared: str
+    rest: str
+
+    @property
+    def text(self) -> str:
+        return self.shared + self.rest
+
+
+class Turn(Record):
+    """An earlier answer in a conversation, and what the model was told about it."""
+
+    answer: str
+    feedback: str
+
+
+class Usage(Record):
+    """Tokens as the provider counted them. `input` includes both kinds of cached token."""
+
+    input: NonNegativeInt
+    output: NonNegativeInt
+    cache_read: NonNegativeInt = 0
+    cache_write: NonNegativeInt = 0
+
+
+class Answer(Record):
+    """What a model said. Figures that nobody measured are None, never 0."""
+
+    text: str = ""
+    ending: Literal["complete", "truncated", "refused", "missing"] = "complete"
+    reason: str = ""  # why it is not complete
+    usage: Usage | None = None
+    cost: NonNegativeFloat | None = None  # dollars billed when it was asked
+    uncached_cost: NonNegativeFloat | None = None  # the same tokens with no cache or batch discount
+    created: datetime | None = None
+    served_by: str = ""  # the model's name as the provider reported it
+    reused: bool = False  # read from the cache, so this run did not pay for it
+
+
+@dataclass(frozen=True)
+class Change:
+    """An answer as new file contents, by POSIX path from the repo's root. None deletes."""
+
+    files: Mapping[str, bytes | None]
+    diff: str = ""
+    lines_added: int = 0
+    lines_removed: int = 0
+    dropped: tuple[str, ...] = ()  # paths of edits to tests or test settings, left out of `files`
+
+
+@dataclass(frozen=True)
+class Unusable:
+    """An answer of which nothing is applied."""
+
+    status: Literal["no_edit", "bad_edit", "truncated", "missing"]
+    reason: str
