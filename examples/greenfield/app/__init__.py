@@ -1,0 +1,1 @@
+"""Tally, an expense tracking API."""
