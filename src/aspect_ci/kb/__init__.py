@@ -1,0 +1,31 @@
+"""Generates a knowledge base by parsing code. Nothing is imported, and no model is asked."""
+
+from pathlib import Path
+
+from aspect_ci.errors import InputError
+
+DEFAULT_BUDGET = 6000
+# Raise it whenever the same input would give other text; a test holds it to the sample's KB.
+GENERATOR_VERSION = 1
+
+
+def generate(
+    root: Path, *, budget: int = DEFAULT_BUDGET, history: tuple[Path, str, str] | None = None
+) -> dict[str, str]:
+    """The KB of a plain folder, as file name to text. Nothing around the folder affects it.
+
+    `history` is a git directory, a commit, and the folder's path in that repository. Files that
+    change together are read from that commit and its ancestors only.
+    """
+    from aspect_ci.kb import files
+    from aspect_ci.kb.history import committed, pairs
+    from aspect_ci.kb.project import Project
+    from aspect_ci.kb.render import render
+
+    if not root.is_dir():
+        raise InputError(f"{root} is not a folder, so no KB can be generated for it.")
+    # git ignores no file that it tracks, whatever .gitignore says.
+    paths = files.walk(root) + (committed(history) if history else [])
+    project = Project(root, files.select(root, paths))
+    found = pairs(history, project.files, project.main) if history else None
+    return render(project, budget, found)

@@ -1,0 +1,100 @@
+"""Who depends on what, and how much each file and symbol therefore matters."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+
+from aspect_ci.kb.facts import Ref, Symbol
+from aspect_ci.kb.project import Project
+
+
+class Graph:
+    def __init__(self, project: Project) -> None:
+        self.project = project
+        # The other files that import a file, or reach its symbols through a re-export.
+        self.dependents: dict[str, set[str]] = defaultdict(set)
+        self.users: dict[Ref, set[str]] = defaultdict(set)
+        for path, source in project.written.items():
+            for target in source.edges:
+                self.dependents[target].add(path)
+            names = set(source.bindings).union(source.top.uses)
+            names.update(*(symbol.uses for symbol in source.symbols.values()))
+            for name in sorted(names):
+                for ref in project.definitions(project.resolve(path, name)):
+                    if ref.path != path:
+                        self.users[ref].add(path)
+                        self.dependents[ref.path].add(path)
+        self._weights = {
+            path: 4 + len(self.outside_tests(self.dependents[path])).bit_length()
+            for path in project.main
+        }
+
+    def outside_tests(self, paths: Iterable[str]) -> list[str]:
+        return sorted(path for path in paths if path in self.project.main)
+
+    def rank(self, users: Iterable[str]) -> int:
+        """Each user counts, more if much depends on it in turn, and tests count little.
+
+        Whole numbers from two steps of the graph: no rounding differs between machines, and an
+        edit in one corner does not reorder another.
+        """
+        weights = [self._weights.get(path, 0) for path in users]
+        return sum(weights) + weights.count(0).bit_length()
+
+    def file_rank(self, path: str) -> int:
+        return self.rank(self.dependents.get(path, ()))
+
+    def used_by(self, path: str, symbol: Symbol) -> list[Ref]:
+        """The symbols that a definition names."""
+        project = self.project
+        chains = [project.definitions(project.resolve(path, name)) for name in sorted(symbol.uses)]
+        return sorted({ref for chain in chains for ref in chain if ref.path in project.main})
+
+
+def cycles(edges: Mapping[str, list[str]]) -> list[tuple[list[str], int]]:
+    """For each tangle of files that reach each other, a shortest cycle and the tangle's size."""
+    found = []
+    for group in _strong_components(edges):
+        if len(group) > 1:
+            start = min(group)
+            came_from: dict[str, str] = {}
+            queue = [start]
+            for node in queue:
+                for target in edges[node]:
+                    if target in group and target not in came_from:
+                        came_from[target] = node
+                        queue.append(target)
+            cycle = [start, came_from[start]]
+            while cycle[-1] != start:
+                cycle.append(came_from[cycle[-1]])
+            found.append((cycle[::-1], len(group)))
+    return sorted(found)
+
+
+def _strong_components(edges: Mapping[str, list[str]]) -> list[set[str]]:
+    """Kosaraju's algorithm, without recursion."""
+    finished = []
+    seen = set()
+    reverse = defaultdict(list)
+    stack = [("", iter(edges))]
+    while stack:
+        node, targets = stack[-1]
+        target = next(targets, None)
+        if target is None:
+            finished.append(stack.pop()[0])
+            continue
+        if node:
+            reverse[target].append(node)
+        if target not in seen:
+            seen.add(target)
+            stack.append((target, iter(edges[target])))
+    groups = []
+    for start in reversed(finished):
+        if start in seen:
+            seen.remove(start)
+            group = [start]
+            for node in group:
+                fresh = seen.intersection(reverse[node])
+                seen -= fresh
+                group.extend(fresh)
+            groups.append(set(group))
+    return groups

@@ -1,0 +1,38 @@
+"""What a language provides."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from aspect_ci.kb.facts import Source
+from aspect_ci.kb.languages.syntax import Reader
+
+
+class Linker:
+    """Resolves the imports of one language's files."""
+
+    def __init__(self, root: Path, files: frozenset[str], sources: list[Source]) -> None:
+        self.root = root
+        self.files = files
+        self.sources = sources
+
+    def link(self, source: Source) -> None:
+        """Sets the source's bindings, stars, edges and packages."""
+        raise NotImplementedError
+
+    def submodule(self, path: str, name: str) -> str | None:
+        """The file that `name` means as an attribute of the module at `path`."""
+        return None
+
+    def module(self, importer: str, name: str) -> str | None:
+        """The file that a module name in a string means."""
+        return None
+
+
+@dataclass(frozen=True)
+class Language:
+    name: str
+    # File suffix to the function that gives its tree-sitter grammar.
+    grammars: Mapping[str, Callable[[], object]]
+    reader: type[Reader]
+    linker: type[Linker]

@@ -1,0 +1,209 @@
+"""The part of reading a syntax tree that is the same in every language.
+
+Visiting each node from Python costs several times the parse. So readers walk declarations only,
+and find the rest by searching the text and asking the tree what stands at each match.
+"""
+
+import re
+from bisect import bisect_right
+from collections.abc import Iterator
+from enum import Enum, auto
+from typing import ClassVar
+
+from tree_sitter import Node
+
+from aspect_ci.kb.facts import Source, Symbol, dotted
+
+DEEPEST = 24
+DOTTED = re.compile(r"[^\W\d][\w$]*(\.[\w$]+)*|\$[\w$.]*")
+_CHAIN = re.compile(rb"([\w$\x80-\xff]+)(?:\s{0,80}[?!]?\.[\w$\x80-\xff]+)*")
+_SENTENCE = re.compile(r"(?<!e\.g)(?<!i\.e)(?<!\bvs)\.(\s|$)")
+_SECRET = re.compile(r"secret|passw|token|credential|key\b|dsn\b", re.IGNORECASE)
+_STRING = re.compile(r"""(["'`])(?:(?!\1).)+\1""")
+_LOGIN = re.compile(r"(?<=://)[^/\s:@]*:[^/\s@]+@")
+_SPACING = re.compile(r"""("(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*')|([(\[])\s+|,?\s+([)\]])|\s+""")
+
+
+class Role(Enum):
+    """What an identifier does where it stands."""
+
+    USE = auto()
+    TYPE = auto()
+    BIND = auto()
+    OTHER = auto()
+
+
+def first_sentence(comment: str) -> str:
+    paragraph = " ".join(re.split(r"\n\s*\n|\n\s*[@:]", comment.strip(), maxsplit=1)[0].split())
+    end = _SENTENCE.search(paragraph)
+    sentence = paragraph[: end.start() + 1] if end else paragraph
+    return sentence if len(sentence) <= 160 and not sentence.startswith("@") else ""
+
+
+def declaration(name: str, text: str, longest: int = 120) -> str:
+    """A field or constant as written, cut to length and without what may be a credential."""
+    left, equals, right = text.partition("=")
+    if _SECRET.search(name):
+        right = _STRING.sub("…", right)
+    text = _LOGIN.sub("…@", left + equals + right)
+    return text if len(text) <= longest else text[:longest].rsplit(" ", 1)[0] + " …"
+
+
+def is_field(node: Node, parent: Node, *names: str) -> bool:
+    return any(parent.child_by_field_name(name) == node for name in names)
+
+
+def parents(node: Node) -> Iterator[Node]:
+    while node.parent is not None:
+        node = node.parent
+        yield node
+
+
+def child(node: Node | None, *types: str) -> Node | None:
+    return next((c for c in node.children if c.type in types), None) if node else None
+
+
+def items(node: Node | None) -> list[Node]:
+    """The named children that are not comments."""
+    return [c for c in node.named_children if not c.is_extra] if node else []
+
+
+class Reader:
+    """Fills one `Source` from its tree."""
+
+    SELF: ClassVar[tuple[str, ...]] = ("this",)
+    # Whether a method reaches a field by its bare name.
+    BARE_FIELDS: ClassVar[bool] = False
+
+    def __init__(self, source: Source, root: Node, code: bytes) -> None:
+        self.source = source
+        self.root = root
+        self.code = code
+        # Where the innermost symbol changes, and to which.
+        self._starts = [0]
+        self._owners = [source.top]
+
+    @staticmethod
+    def prepare(code: bytes) -> bytes:
+        """The code with valid syntax that the grammar lacks blanked out, at the same length."""
+        return code
+
+    def read(self) -> None:
+        raise NotImplementedError
+
+    def role(self, node: Node) -> Role:
+        raise NotImplementedError
+
+    def text(self, node: Node | None) -> str:
+        return self.code[node.start_byte : node.end_byte].decode(errors="replace") if node else ""
+
+    def field(self, node: Node, name: str) -> str:
+        return self.text(node.child_by_field_name(name))
+
+    def line(self, start: int, end: int) -> str:
+        """A stretch of code on one line, without comments."""
+        pieces = []
+        for node in self.find(rb"#|//|/\*", start, end):
+            if "comment" in node.type and node.start_byte >= start:
+                pieces.append(self.code[start : node.start_byte])
+                start = node.end_byte
+        text = b" ".join([*pieces, self.code[start:end]]).decode(errors="replace").strip()
+        if "\n" not in text:
+            return text
+        return _SPACING.sub(lambda m: m[1] or m[2] or m[3] or " ", text.replace("\\\n", " "))
+
+    def find(self, pattern: bytes, start: int = 0, end: int | None = None) -> Iterator[Node]:
+        """The smallest node at the start of each match."""
+        for found in re.compile(pattern).finditer(self.code, start, end or len(self.code)):
+            if node := self.root.descendant_for_byte_range(found.start(), found.start() + 1):
+                yield node
+
+    def comment_above(self, node: Node) -> str:
+        """The first sentence of a `/** */` or `///` comment."""
+        lines: list[str] = []
+        above = node.prev_sibling
+        while above and "comment" in above.type and self.text(above).startswith(("/**", "///")):
+            gap = self.code[above.end_byte : node.start_byte]
+            if gap.count(b"\n") > 1:
+                break
+            lines[:0] = self.text(above).removesuffix("*/").splitlines()
+            node, above = above, above.prev_sibling
+        text = "\n".join(line.strip().lstrip("/*") for line in lines)
+        if summary := re.search(r"<summary>(.*?)</summary>", text, re.DOTALL):
+            text = summary[1]
+        text = re.sub(r'\{@\w+ ([^}]*)\}|<\w+ \w+="([^"]*)" ?/>', r"\1\2", text)
+        return first_sentence(re.sub(r"</?(p|code|c|b|em|i|inheritdoc) ?/?>", "", text))
+
+    def enter(self, symbol: Symbol, node: Node) -> Symbol:
+        """Starts a definition; call `leave` after its members. A repeated name is one symbol."""
+        symbol = self.source.symbols.setdefault(symbol.name, symbol)
+        self._starts.append(node.start_byte)
+        self._owners.append(symbol)
+        return symbol
+
+    def leave(self, node: Node, outer: Symbol) -> None:
+        self._starts.append(node.end_byte)
+        self._owners.append(outer)
+
+    def add(self, symbol: Symbol, node: Node, outer: Symbol) -> Symbol:
+        symbol = self.enter(symbol, node)
+        self.leave(node, outer)
+        return symbol
+
+    def owner(self, node: Node) -> Symbol:
+        return self._owners[bisect_right(self._starts, node.start_byte) - 1]
+
+    def record_raise(self, keyword: Node, error: str) -> None:
+        if DOTTED.fullmatch(error) and error.rpartition(".")[2][0].isupper():
+            self.owner(keyword).raises += (error,)
+
+    def record_uses(self, wanted: set[str] | None) -> set[str]:
+        """Notes the dotted names that each symbol uses; gives the first names used as values.
+
+        A name that a definition binds anywhere counts nowhere in it, so a local variable is never
+        taken for the import that it hides.
+        """
+        heads = None if wanted is None else {name.encode() for name in wanted}
+        bound: set[tuple[Symbol, str]] = set()
+        used: set[tuple[Symbol, str, Role]] = set()
+        for found in _CHAIN.finditer(self.code):
+            if heads is not None and found[1] not in heads:
+                continue
+            node = self.root.descendant_for_byte_range(*found.span(1))
+            if node is None or (role := self.role(node)) is Role.OTHER:
+                continue
+            if role is Role.BIND:
+                bound.add((self.owner(node), found[1].decode(errors="replace")))
+            else:
+                chain = found[0].translate(None, b" \t\n?!").decode(errors="replace")
+                used.add((self.owner(node), chain, role))
+        values = set()
+        for owner, chain, role in used:
+            head = chain.partition(".")[0]
+            if role is Role.TYPE:
+                owner.uses.add(chain)
+            elif (typed := self._through_type(owner, chain)) is not None:
+                if typed:
+                    owner.uses.add(typed)
+            elif (owner, head) not in bound:
+                owner.uses.add(chain)
+                values.add(head)
+        return values
+
+    def _through_type(self, owner: Symbol, chain: str) -> str | None:
+        """`Type.member` for `variable.member`; "" if the type is unknown; None if no variable."""
+        head, _, rest = chain.partition(".")
+        holder = self.source.symbols.get(owner.name.rpartition(".")[0], owner)
+        if head in self.SELF:
+            if owner.kind != "method" or not rest:
+                return ""
+            head, _, member = rest.partition(".")
+            if member and holder.types.get(head):
+                return dotted(holder.types[head], member)
+            return dotted(holder.name, head)
+        for scope in (owner, holder) if self.BARE_FIELDS else (owner,):
+            if head in scope.types and (self.BARE_FIELDS or scope.kind != "class"):
+                return dotted(scope.types[head], rest) if rest and scope.types[head] else ""
+        if self.BARE_FIELDS and dotted(holder.name, head) in self.source.symbols:
+            return dotted(holder.name, chain)
+        return None

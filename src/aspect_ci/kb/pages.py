@@ -1,0 +1,103 @@
+"""Fits ranked entries into a token budget, and writes them as Markdown."""
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+
+from aspect_ci.plain import log_text
+
+# Paths and signatures split into more tokens than prose does.
+BYTES_PER_TOKEN = 3.6
+_CUT = "- (Lower-ranked entries are left out.)\n"
+
+
+def code(text: str) -> str:
+    text = log_text(text).replace("\n", "\\n")
+    fence = "`" * (max(map(len, re.findall("`+", text)), default=0) + 1)
+    return f"{fence} {text} {fence}" if len(fence) > 1 else f"`{text}`"
+
+
+def prose(text: str) -> str:
+    """A sentence from the code, with its code spans kept and no other markup."""
+    parts = re.split(r"`+([^`]+)`+", log_text(" ".join(text.split())))
+    return "".join(
+        code(part) if index % 2 else re.sub(r"[<\[`\\]", r"\\\g<0>", part)
+        for index, part in enumerate(parts)
+    )
+
+
+def listing(names: Sequence[str], most: int) -> str:
+    shown = ", ".join(map(code, names[:most]))
+    return shown if len(names) <= most else f"{shown} and {len(names) - most} more"
+
+
+@dataclass(frozen=True, eq=False)
+class Entry:
+    """Chosen by `rank`, shown by `place`, so that a change of rank moves no lines."""
+
+    text: str
+    rank: int = 0
+    place: tuple[str, ...] = ()
+    # The line that this one stands under, which is shown whenever this one is.
+    under: "Entry | None" = None
+
+
+@dataclass(eq=False)
+class Section:
+    title: str
+    note: str
+    # Its percentage of the budget when every section has more to say.
+    share: int
+    entries: Iterable[Entry]
+    _waiting: list[Entry] = field(init=False)
+    _chosen: set[Entry] = field(init=False, default_factory=set)
+
+    def __post_init__(self) -> None:
+        self._waiting = sorted(self.entries, key=lambda e: (-e.rank, e.place, e.text))
+
+    def take(self, room: int) -> int:
+        """Chooses the best waiting entries that fit in `room` bytes; gives the bytes used."""
+        used = taken = 0
+        for entry in self._waiting:
+            needed: list[Entry] = []
+            current: Entry | None = entry
+            while current and current not in self._chosen:
+                needed.append(current)
+                current = current.under
+            cost = sum(len(line.text.encode()) + 1 for line in needed)
+            if not self._chosen:
+                cost += len((self._head() + _CUT).encode()) + 1
+            if used + cost > room:
+                break
+            self._chosen.update(needed)
+            used += cost
+            taken += 1
+        del self._waiting[:taken]
+        return used
+
+    def _head(self) -> str:
+        return f"\n## {self.title}\n" + (f"\n{self.note}\n" if self.note else "")
+
+    def text(self) -> str:
+        if not self._chosen:
+            return ""
+        shown = sorted(self._chosen, key=lambda entry: (entry.place, entry.text))
+        lines = "".join(entry.text + "\n" for entry in shown)
+        cut = _CUT if self._waiting else ""
+        return f"{self._head()}\n{lines.lstrip()}{cut}"
+
+
+def size(budget: int) -> int:
+    return int(budget * BYTES_PER_TOKEN)
+
+
+def fit(sections: list[Section], room: int) -> None:
+    """All sections grow together, each by its share, until `room` bytes are spent."""
+    total = room
+    used = dict.fromkeys(sections, 0)
+    for step in range(1, 1001):
+        for section in sections:
+            allowed = total * section.share * step // 10_000 - used[section]
+            spent = section.take(min(room, allowed))
+            used[section] += spent
+            room -= spent

@@ -1,0 +1,182 @@
+"""Parses a folder's files, and follows names from one file to another."""
+
+import posixpath
+from collections.abc import Callable, Iterator
+from functools import cache
+from pathlib import Path
+
+import tree_sitter
+
+from aspect_ci.kb import files
+from aspect_ci.kb.facts import Call, Joined, Name, Ref, Source, Symbol, Value, dotted
+from aspect_ci.kb.languages import LANGUAGES
+from aspect_ci.kb.languages.base import Language, Linker
+
+LARGEST_FILE = 2_000_000
+LONGEST_CHAIN = 40
+UNKNOWN = "…"
+_BY_SUFFIX = {suffix: language for language in LANGUAGES for suffix in language.grammars}
+
+
+def language_of(path: str) -> Language | None:
+    return _BY_SUFFIX.get(posixpath.splitext(path)[1])
+
+
+@cache
+def _grammar(load: Callable[[], object]) -> tree_sitter.Language:
+    return tree_sitter.Language(load())
+
+
+class Project:
+    def __init__(self, root: Path, paths: list[str]) -> None:
+        self.root = root
+        self.files = frozenset(paths)
+        self.sources: dict[str, Source] = {}
+        # Path to the reason why it was not read.
+        self.skipped: dict[str, str] = {}
+        self._linkers: dict[str, Linker] = {}
+        self._resolved: dict[tuple[str, str, bool], Ref | None] = {}
+        for path in paths:
+            if language := language_of(path):
+                self._parse(path, language)
+        for language in LANGUAGES:
+            own = [source for source in self.sources.values() if source.language == language.name]
+            linker = self._linkers[language.name] = language.linker(root, self.files, own)
+            for source in own:
+                linker.link(source)
+        # What the KB describes. Generated files are read only to follow names through them.
+        self.written = {path: s for path, s in self.sources.items() if not s.generated}
+        self.main = {path: s for path, s in self.written.items() if not s.test}
+
+    def _parse(self, path: str, language: Language) -> None:
+        with (self.root / path).open("rb") as file:
+            start = file.read(2 * LARGEST_FILE + 4)
+        code = files.normalized(start)
+        generated = files.is_generated(path, code)
+        if len(code) > LARGEST_FILE:
+            problem = "is over 2 MB"
+        else:
+            grammar = _grammar(language.grammars[posixpath.splitext(path)[1]])
+            tree = tree_sitter.Parser(grammar).parse(language.reader.prepare(code))
+            if not tree.root_node.has_error:
+                source = Source(path, language.name, files.is_test(path), generated)
+                language.reader(source, tree.root_node, code).read()
+                self.sources[path] = source
+                return
+            problem = "does not parse"
+        if not generated:
+            self.skipped[path] = problem
+
+    def edges(self) -> list[tuple[str, str]]:
+        return sorted((path, to) for path, source in self.sources.items() for to in source.edges)
+
+    def module(self, source: Source, name: str) -> str | None:
+        return self._linkers[source.language].module(source.path, name)
+
+    def resolve(self, path: str, name: str, outside: bool = False, depth: int = 0) -> Ref | None:
+        """Where a dotted name in a file is defined. `outside` asks as an importer would."""
+        key = (path, name, outside)
+        if key not in self._resolved and depth < LONGEST_CHAIN:
+            self._resolved[key] = None  # Ends a circle of re-exports.
+            self._resolved[key] = self._follow(path, name, outside, depth + 1)
+        return self._resolved.get(key)
+
+    def _follow(self, path: str, name: str, outside: bool, depth: int) -> Ref | None:
+        if not path:
+            return Ref("", name)
+        head, _, rest = name.partition(".")
+        if source := self.sources.get(path):
+            if outside and head in source.exports:
+                return self.resolve(path, dotted(source.exports[head], rest), False, depth)
+            if outside and head == "default":
+                return self.resolve(path, rest, True, depth)
+            if outside and "" in source.exports:
+                return self.resolve(path, dotted(source.exports[""], name), False, depth)
+            # A module that lists its exports offers nothing else, and can't see what it passes on.
+            listed = bool(source.exports)
+            if not (outside and listed):
+                if head in source.symbols:
+                    return Ref(path, name)
+                if head in source.bindings:
+                    to = source.bindings[head]
+                    return to and self.resolve(to.path, dotted(to.name, rest), True, depth)
+            for star in reversed(source.stars) if head and (outside or not listed) else ():
+                if found := self.resolve(star, name, True, depth):
+                    return found
+        if not name:
+            return Ref(path, "")
+        language = language_of(path)
+        inner = outside and language and self._linkers[language.name].submodule(path, head)
+        return self.resolve(inner, rest, True, depth) if inner else None
+
+    def outside_name(self, path: str, name: str) -> str:
+        """The full name of something from another package, or ""."""
+        found = self.resolve(path, name)
+        return found.name if found and not found.path else ""
+
+    def symbol(self, ref: Ref) -> Symbol:
+        return self.sources[ref.path].symbols[ref.name]
+
+    def definitions(self, found: Ref | None) -> list[Ref]:
+        """The symbols that a resolved name goes through: for `Cart.total`, the class and method."""
+        if not found or not found.path or not found.name:
+            return []
+        head, *members = found.name.split(".")
+        chain = [Ref(found.path, head)]
+        for member in members:
+            inner = (Ref(c.path, f"{c.name}.{member}") for c in self._classes_of(chain[-1]))
+            step = next((r for r in inner if r.name in self.sources[r.path].symbols), None)
+            if step is None:
+                break
+            chain.append(step)
+        return chain
+
+    def definition(self, path: str, name: str) -> Ref | None:
+        """The symbol that a name means, if all of the name can be followed."""
+        found = self.resolve(path, name)
+        chain = self.definitions(found)
+        return chain[-1] if found and len(chain) == found.name.count(".") + 1 else None
+
+    def _classes_of(self, ref: Ref) -> Iterator[Ref]:
+        """Where to look for a member: in a class and its bases, or those of an instance."""
+        symbol = self.symbol(ref)
+        if symbol.kind == "value" and isinstance(symbol.value, Call):
+            made = self._named(ref.path, symbol.value.function)
+            if made and self.symbol(made).kind == "class":
+                ref = made
+        if symbol.kind not in ("function", "method"):
+            yield from (base for base in self.lineage(ref) if base.path)
+
+    def _named(self, path: str, name: str) -> Ref | None:
+        found = self.resolve(path, name)
+        source = self.sources.get(found.path) if found else None
+        return found if found and source and found.name in source.symbols else None
+
+    def lineage(self, ref: Ref) -> list[Ref]:
+        """A class, then its bases, nearest first, ending in those from other packages."""
+        line = [ref]
+        for current in line:
+            for base in self.symbol(current).bases if current.path else ():
+                found = self._named(current.path, base)
+                found = found or Ref("", self.outside_name(current.path, base) or base)
+                if found not in line and len(line) < LONGEST_CHAIN:
+                    line.append(found)
+        return line
+
+    def string(self, path: str, value: Value, depth: int = 0) -> str:
+        """The text of an expression, with `UNKNOWN` for each part that is set at run time."""
+        if isinstance(value, str):
+            return value
+        if isinstance(value, Joined) and depth < 6:
+            return "".join(self.string(path, part, depth + 1) for part in value.parts)[:500]
+        if isinstance(value, Name) and depth < 6:
+            found = self.resolve(path, value.dotted)
+            if found and (chain := self.definitions(found)):
+                if "." not in found.name:
+                    return self.string(found.path, self.symbol(chain[0]).value, depth + 1)
+                member = found.name.partition(".")[2]
+                for holder in self._classes_of(chain[0]):
+                    constants = self.sources[holder.path].constants
+                    if (name := f"{holder.name}.{member}") in constants:
+                        return self.string(holder.path, constants[name], depth + 1)
+        return UNKNOWN

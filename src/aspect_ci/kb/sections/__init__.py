@@ -1,0 +1,1 @@
+"""Turns what was found into the ranked entries of each page."""
