@@ -1,6 +1,6 @@
 """One entry of `models` in `aspect-ci.yaml`."""
 
-from typing import Literal
+from typing import Literal, Self
 
 from pydantic import Field, NonNegativeFloat, PositiveInt, model_validator
 
@@ -27,6 +27,12 @@ class ModelSpec(Record):
     max_tokens: PositiveInt = Field(16_000, description="The output limit, thinking included.")
     effort: str | None = Field(None, description="The provider's reasoning effort.")
     price: Price | None = Field(None, description="For a model whose price is not known.")
+    api: Literal["chat", "responses"] | None = Field(
+        None, description="Which OpenAI API to call. Default: chat with base_url, else responses."
+    )
+    concurrency: PositiveInt | None = Field(
+        None, description="The most calls at once. Default: adapts to the rate limits."
+    )
 
     @model_validator(mode="before")
     @classmethod
@@ -37,6 +43,12 @@ class ModelSpec(Record):
         if not colon:
             raise ValueError(f'write "provider:model", such as "anthropic:{value}"')
         return {"provider": provider.strip().lower(), "model": model.strip()}
+
+    @model_validator(mode="after")
+    def _api_is_for_openai(self) -> Self:
+        if self.api and self.provider != "openai":
+            raise ValueError("`api` chooses between OpenAI's two APIs: remove it from this entry")
+        return self
 
     @property
     def label(self) -> str:

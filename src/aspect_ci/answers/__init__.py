@@ -1,0 +1,25 @@
+"""Asks models and keeps their answers. An SDK is imported only when a call needs it."""
+
+from aspect_ci.answers.asker import Asker
+from aspect_ci.answers.budget import Budget, Hold, OverBudget
+from aspect_ci.answers.endpoint import Endpoint, endpoint_for
+from aspect_ci.answers.forecast import Estimate, estimate, missing_keys
+from aspect_ci.answers.recorded import recorded_answer
+from aspect_ci.answers.reply import MAX_ANSWER
+from aspect_ci.answers.request import AskSettings, Request
+
+__all__ = [
+    "MAX_ANSWER",
+    "AskSettings",
+    "Asker",
+    "Budget",
+    "Endpoint",
+    "Estimate",
+    "Hold",
+    "OverBudget",
+    "Request",
+    "endpoint_for",
+    "estimate",
+    "missing_keys",
+    "recorded_answer",
+]

@@ -1,0 +1,119 @@
+"""Anthropic's Messages and Message Batches APIs."""
+
+from collections.abc import Sequence
+from datetime import datetime
+
+import anthropic
+
+from aspect_ci.answers.client import NO_KEY, TIMEOUT, Client, Results
+from aspect_ci.answers.endpoint import Endpoint
+from aspect_ci.answers.failure import Failure, from_error
+from aspect_ci.answers.prefixes import Block
+from aspect_ci.answers.reply import Ending, Json, Reply, counted
+from aspect_ci.answers.request import Request
+from aspect_ci.records import Answer, Usage
+
+ENDINGS: dict[str, Ending] = {
+    "end_turn": "complete",
+    "stop_sequence": "complete",
+    "tool_use": "complete",  # none is offered, so the text is all there is
+    "max_tokens": "truncated",
+    "model_context_window_exceeded": "truncated",
+    "refusal": "refused",
+}
+_BATCHES = "/v1/messages/batches"
+
+
+class AnthropicClient(Client):
+    sdk_error = anthropic.APIError
+    stream_class = anthropic.AsyncStream[object]
+    path = "/v1/messages"
+
+    def __init__(self, endpoint: Endpoint) -> None:
+        key = endpoint.key or NO_KEY
+        sdk = anthropic.AsyncAnthropic(
+            api_key=None if endpoint.key_is_token else key,
+            auth_token=key if endpoint.key_is_token else None,
+            base_url=endpoint.url,
+            timeout=TIMEOUT,
+            max_retries=0,
+            open_telemetry=False,
+        )
+        super().__init__(endpoint, sdk)
+
+    def body(self, request: Request, blocks: Sequence[Block]) -> Json:
+        content = [
+            {"type": "text", "text": block.text}
+            | ({"cache_control": {"type": "ephemeral"}} if block.cache else {})
+            for block in blocks
+        ]
+        body: Json = {
+            "model": request.model.model,
+            "max_tokens": request.model.max_tokens,
+            "messages": [{"role": "user", "content": content}, *request.later_messages],
+        }
+        if request.model.effort:
+            body["output_config"] = {"effort": request.model.effort}
+        return body
+
+    def read_event(self, event: Json, reply: Reply) -> None:
+        match event.get("type"):
+            case "message_start":
+                _read_message(event["message"], reply)
+                reply.started = True
+            case "content_block_start" if event["content_block"]["type"] == "text":
+                reply.add(event["content_block"].get("text"))
+            case "content_block_delta" if event["delta"]["type"] == "text_delta":
+                reply.add(event["delta"]["text"])
+            case "message_delta":
+                reply.usage = _usage(event.get("usage") or {}, reply.usage)
+                if reason := event["delta"].get("stop_reason"):
+                    reply.end(reason, ENDINGS)
+
+    async def submit_batch(self, bodies: dict[str, Json], tag: str) -> str:
+        requests = [{"custom_id": key, "params": body} for key, body in bodies.items()]
+        return str((await self.post(_BATCHES, {"requests": requests}))["id"])
+
+    async def batches_like(self, tag: str, count: int, since: datetime) -> list[str]:
+        # A batch here can carry no tag. A wrong guess is harmless: its results have other ids.
+        return [
+            batch["id"]
+            for batch in (await self.get(f"{_BATCHES}?limit=100"))["data"]
+            if sum(batch["request_counts"].values()) == count
+            and datetime.fromisoformat(batch["created_at"]) >= since
+        ]
+
+    async def batch_results(self, batch: str) -> Results | None:
+        if (await self.get(f"{_BATCHES}/{batch}"))["processing_status"] != "ended":
+            return None
+        # Not `results_url`, which behind a gateway names a host that the key is not meant for.
+        return await self.read_results(f"{_BATCHES}/{batch}/results", _read_result)
+
+
+def _read_result(line: Json) -> Answer:
+    result = line["result"]
+    if result["type"] == "errored":
+        raise from_error(result["error"])
+    if result["type"] != "succeeded":
+        raise Failure("outage", f"its batch was {result['type']}")
+    reply = Reply()
+    _read_message(result["message"], reply)
+    reply.end(result["message"]["stop_reason"], ENDINGS)
+    return reply.answer()
+
+
+def _read_message(message: Json, reply: Reply) -> None:
+    reply.name(message.get("model"))
+    reply.usage = _usage(message.get("usage") or {}, None)
+    for block in message.get("content") or ():
+        if block["type"] == "text":
+            reply.add(block["text"])
+
+
+def _usage(usage: Json, earlier: Usage | None) -> Usage | None:
+    """Counts are cumulative, a later event may leave some out, and `input_tokens` is uncached."""
+    earlier = earlier or Usage(input=0, output=0)
+    read = usage.get("cache_read_input_tokens") or earlier.cache_read
+    write = usage.get("cache_creation_input_tokens") or earlier.cache_write
+    plain = usage.get("input_tokens") or earlier.input - earlier.cache_read - earlier.cache_write
+    return counted(plain + read + write, usage.get("output_tokens"), read, write)

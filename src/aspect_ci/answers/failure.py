@@ -1,0 +1,134 @@
+"""What a provider's error means for the call and for the run."""
+
+import re
+from collections.abc import Mapping
+from datetime import UTC, datetime
+from email.utils import parsedate_to_datetime
+from typing import Literal
+
+from aspect_ci.answers.endpoint import Endpoint
+from aspect_ci.errors import AspectError, InputError, Unavailable
+from aspect_ci.model_spec import ModelSpec
+
+Kind = Literal[
+    "outage",  # try again
+    "busy",  # try again, with fewer calls at once
+    "unanswerable",  # this prompt, such as one that is too long
+    "policy",  # a refusal, sent as an error
+    "rejected",  # the entry's settings, or else this prompt
+    "key",
+    "not_found",
+    "quota",
+]
+
+# Errors inside a stream or a batch have a name but no HTTP status.
+_STATUS_BY_NAME = {
+    "invalid_request_error": 400,
+    "authentication_error": 401,
+    "invalid_api_key": 401,
+    "billing_error": 402,
+    "permission_error": 403,
+    "not_found_error": 404,
+    "model_not_found": 404,
+    "request_too_large": 413,
+    "rate_limit_error": 429,
+    "rate_limit_exceeded": 429,
+    "overloaded_error": 529,
+}
+_NO_QUOTA = re.compile(
+    r"insufficient_quota|spend_limit_reached|billing_hard_limit|credit balance|api usage limits",
+    re.IGNORECASE,
+)
+_TOO_LONG = re.compile(
+    r"context[ _](length|window|size|limit)|prompt is too long|request too large|string_above_max",
+    re.IGNORECASE,
+)
+_POLICY = re.compile(r"invalid_prompt|content[ _]filter|bio_policy|policy_violation")
+
+
+class Failure(Exception):
+    def __init__(
+        self,
+        kind: Kind,
+        message: str,
+        *,
+        retry_after: float | None = None,
+        maybe_billed: bool = False,
+    ) -> None:
+        super().__init__(message)
+        self.kind = kind
+        self.retry_after = retry_after
+        self.maybe_billed = maybe_billed
+
+    @property
+    def passing(self) -> bool:
+        return self.kind in ("outage", "busy")
+
+    def describe(self, endpoint: Endpoint) -> str:
+        return " ".join(endpoint.redact(str(self)).split())[:400].rstrip(".")
+
+    def as_error(self, model: ModelSpec, endpoint: Endpoint) -> AspectError:
+        """For a failure that every other call would meet too."""
+        said = f"{model.label} at {endpoint.host}: {self.describe(endpoint)}."
+        if self.kind == "quota":
+            return Unavailable(f"No quota is left for {said} Add credit or raise the spend limit.")
+        if self.kind == "key" and endpoint.key_variable:
+            return InputError(f"The key was refused for {said} Check {endpoint.key_variable}.")
+        if self.kind == "key":
+            return InputError(f"A key is needed for {said} Name its variable in `api_key_env`.")
+        if self.kind == "not_found":
+            chat = (
+                " For a server with no Responses API, set `api: chat`."
+                if endpoint.api == "responses"
+                else ""
+            )
+            return InputError(f"Can't find {said} Check the model's name and base URL.{chat}")
+        return InputError(f"The request was rejected for {said} Check its entry in `models`.")
+
+
+def from_error(
+    body: object, status: int | None = None, headers: Mapping[str, str] | None = None
+) -> Failure:
+    """Reads either provider's error object, bare or wrapped, or a proxy's page."""
+    while isinstance(body, dict) and body.get("error"):
+        body = body["error"]
+    error = body if isinstance(body, dict) else {"message": body}
+    details = error.get("details")
+    code = details.get("error_code") if isinstance(details, dict) else error.get("code")
+    names = [str(name) for name in (code, error.get("type")) if name]
+    text = ": ".join([*names[:1], str(error.get("message") or body or "no explanation")])
+    shown = f"HTTP {status}, {text}" if status else text
+    status = status or next((_STATUS_BY_NAME[n] for n in names if n in _STATUS_BY_NAME), None)
+    kind = _kind(status, " ".join([*names, text]))
+    return Failure(kind, shown, retry_after=_retry_after(headers or {}))
+
+
+def _kind(status: int | None, text: str) -> Kind:
+    if status == 402 or _NO_QUOTA.search(text):
+        return "quota"
+    if status in (429, 503, 529) and "request too large" not in text.lower():
+        return "busy"
+    if status and (status >= 500 or status in (408, 409, 499)):
+        return "outage"
+    if _POLICY.search(text):
+        return "policy"
+    if status == 413 or _TOO_LONG.search(text):
+        return "unanswerable"
+    if status is None:
+        return "outage"
+    if status in (401, 403):
+        return "key"
+    if status < 400 or status in (404, 405) or "model_not_found" in text:
+        return "not_found"
+    return "rejected"
+
+
+def _retry_after(headers: Mapping[str, str]) -> float | None:
+    for name, unit in (("retry-after-ms", 0.001), ("retry-after", 1)):
+        if re.fullmatch(r"\d+(\.\d*)?", headers.get(name, "")):
+            return float(headers[name]) * unit
+    try:
+        moment = parsedate_to_datetime(headers.get("retry-after", ""))
+    except ValueError:
+        return None
+    return max(0, moment.timestamp() - datetime.now(UTC).timestamp())

@@ -1,0 +1,86 @@
+"""What a run would ask for. Nothing here calls a model or writes a file."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from statistics import fmean
+
+from aspect_ci.answers import prices
+from aspect_ci.answers.cache import AnswerCache
+from aspect_ci.answers.endpoint import endpoint_for
+from aspect_ci.answers.prefixes import Prefix, prefixes_of, worth_caching
+from aspect_ci.answers.request import AskSettings, Request
+from aspect_ci.model_spec import ModelSpec
+from aspect_ci.records import Answer, Usage
+
+_CHARACTERS_PER_TOKEN = 3.5
+_USUAL_OUTPUT = 3000  # tokens, thinking included: a guess, until stored answers say better
+
+
+@dataclass(frozen=True)
+class Estimate:
+    calls: int
+    cached: int  # requests that need no call: stored, or the same as another
+    input_tokens: int
+    output_tokens: int
+    cost: float | None  # None if a model to be called has no known price
+
+
+def estimate(requests: Iterable[Request], settings: AskSettings) -> Estimate:
+    requests = list(requests)
+    usages: list[Usage] = []
+    costs: list[float | None] = []
+    for model, wanted, stored in _split(requests, settings):
+        outputs = [answer.usage.output for answer in stored if answer.usage]
+        output = min(round(fmean(outputs or [_USUAL_OUTPUT])), model.max_tokens)
+        batch = settings.batch and not model.base_url
+        for usage in _usages(wanted, output, caching=not batch):
+            usages.append(usage)
+            costs.append(prices.cost(model, usage, batch))
+    return Estimate(
+        calls=len(usages),
+        cached=len(requests) - len(usages),
+        input_tokens=sum(usage.input for usage in usages),
+        output_tokens=sum(usage.output for usage in usages),
+        cost=None if None in costs else sum(cost or 0.0 for cost in costs),
+    )
+
+
+def missing_keys(requests: Iterable[Request], settings: AskSettings) -> list[str]:
+    """The variables that are unset or empty, though requests without a stored answer need them."""
+    keyless = [r for r in requests if endpoint_for(r.model, settings.env).key_is_missing]
+    needed = {
+        endpoint_for(model, settings.env).key_variable
+        for model, wanted, _ in _split(keyless, settings)
+        if wanted
+    }
+    return sorted(filter(None, needed))
+
+
+def _split(
+    requests: list[Request], settings: AskSettings
+) -> Iterator[tuple[ModelSpec, list[Request], list[Answer]]]:
+    cache = AnswerCache(settings)
+    for model, group in cache.by_model(requests).items():
+        stored = cache.find(model, group)
+        yield model, [r for key, r in group.items() if key not in stored], list(stored.values())
+
+
+def _usages(requests: list[Request], output: int, caching: bool) -> Iterator[Usage]:
+    marked = worth_caching(request.prompt for request in requests) if caching else set()
+    written: set[Prefix] = set()
+    for request in requests:
+        prefixes = prefixes_of(request.prompt)
+        later = [message["content"] for message in request.later_messages]
+        read = max((_tokens(p) for p in prefixes if p in written), default=0)
+        cached = max((_tokens(p) for p in prefixes if p in marked), default=0)
+        written.update(marked.intersection(prefixes))
+        yield Usage(
+            input=_tokens([*prefixes[-1], *later]),
+            output=output,
+            cache_read=read,
+            cache_write=cached - read,
+        )
+
+
+def _tokens(texts: Iterable[str]) -> int:
+    return round(sum(map(len, texts)) / _CHARACTERS_PER_TOKEN)
