@@ -1,0 +1,46 @@
+"""Turns a stored run into a pull-request comment, a job summary, terminal text and files."""
+
+import json
+from datetime import datetime
+from pathlib import Path
+
+from aspect_ci.report.documents import comment, full_report, summary, terminal
+from aspect_ci.report.figures import Figures
+from aspect_ci.report.outcome import Headline, headline
+from aspect_ci.run_record import Run
+from aspect_ci.store import write_atomically
+
+__all__ = [
+    "Headline",
+    "comment",
+    "headline",
+    "net_tests_svg",
+    "summary",
+    "terminal",
+    "write_reports",
+    "write_run",
+]
+
+
+def write_run(run: Run, out: Path) -> None:
+    """Write `run.json`, then the reports, so a fault in a report never loses the record."""
+    # Pydantic's own JSON writer refuses the lone surrogates that undecodable file names leave.
+    record = json.dumps(run.model_dump(), default=datetime.isoformat)
+    write_atomically(out / "run.json", f"{record}\n".encode())
+    write_reports(run, out)
+
+
+def write_reports(run: Run, out: Path) -> None:
+    """Write `report.md` and `report.html`."""
+    from aspect_ci.report.page import page
+
+    figures = Figures(run)
+    for name, render in (("report.md", full_report), ("report.html", page)):
+        write_atomically(out / name, render(figures).encode(errors="backslashreplace"))
+
+
+def net_tests_svg(run: Run) -> str:
+    """Net tests by repo, model and arm, as an SVG file that follows the reader's colour scheme."""
+    from aspect_ci.report.charts import net_tests
+
+    return net_tests(Figures(run), standalone=True)

@@ -1,0 +1,81 @@
+"""The comment, the job summary, the terminal text and `report.md`."""
+
+from collections.abc import Sequence
+
+from aspect_ci.report import sections, task_detail, wording
+from aspect_ci.report.blocks import Block, Fold, Heading, Link, Listing, Paragraph
+from aspect_ci.report.console import console
+from aspect_ci.report.figures import Figures
+from aspect_ci.report.markdown import markdown
+from aspect_ci.report.outcome import headline_of
+from aspect_ci.report.room import Room
+from aspect_ci.run_record import Run
+
+# In UTF-8 bytes, which are never fewer than characters however GitHub counts them.
+COMMENT_BYTES = 65_536 - 512  # the rest is for the hidden marker
+SUMMARY_BYTES = 1_000_000
+
+_TIGHTER = (Room(10, 60, 3, 120), Room(8, 20, 2, 100), Room(4, 8, 1, 80), Room(1, 1, 1, 40))
+_ICONS = {"Better": "🟢", "Worse": "🔴", "No verdict": "🟡", "Not run": "🟡"}
+
+
+def _opening(figures: Figures, icon: bool = True) -> list[Block]:
+    label, sentence = wording.verdict(figures)
+    mark = f"{_ICONS.get(label, '⚪')} " if icon else ""
+    blocks: list[Block] = [Heading((f"{mark}{label}: ", *sentence), 3)]
+    if figures.run.outcome == "ran":
+        blocks.append(Paragraph(wording.key_figures(figures, headline_of(figures))))
+    return blocks
+
+
+def _body(figures: Figures, room: Room, upright: bool = False) -> list[Block]:
+    return [
+        *sections.notices(figures, room),
+        *sections.results(figures, room, upright),
+        *sections.regressions(figures, room),
+    ]
+
+
+def _fitted(run: Run, link: str, limit: int, rooms: Sequence[Room]) -> str:
+    figures = Figures(run)
+    opening = _opening(figures)
+    closing: list[Block] = [sections.provenance(figures)]
+    if link:
+        closing.insert(0, Link("Full report" if run.cells else "Workflow run", link))
+    for room in rooms:
+        tasks = task_detail.task_tables(figures, room)
+        folded = [*([Fold("Each task", tasks)] if tasks else []), *sections.asides(figures, room)]
+        text = markdown([*opening, *_body(figures, room), *folded, *closing])
+        if len(text.encode()) <= limit:
+            return text
+    return markdown([*opening, *sections.notices(figures, _TIGHTER[-1]), *closing])
+
+
+def comment(run: Run, link: str = "") -> str:
+    """Markdown that fits a pull-request comment. `link` leads to what was cut."""
+    return _fitted(run, link, COMMENT_BYTES, _TIGHTER)
+
+
+def summary(run: Run, link: str = "") -> str:
+    """Markdown that fits a step's job summary."""
+    return _fitted(run, link, SUMMARY_BYTES, (Room(100, 500, 10, 200), *_TIGHTER))
+
+
+def terminal(run: Run) -> str:
+    figures, room = Figures(run), Room(10, 10, 3, 60)
+    folds = [block.title for block in sections.asides(figures, room) if isinstance(block, Fold)]
+    rest = [Paragraph(f"In the full report: {'; '.join(folds)}.")] if folds else []
+    room = room._replace(folded=len(run.notes))
+    return console([*_opening(figures, icon=False), *_body(figures, room, upright=True), *rest])
+
+
+def full_report(figures: Figures) -> str:
+    room = Room()
+    blocks = [*_opening(figures), *_body(figures, room), *sections.asides(figures, room)]
+    if changed := [arm for arm in figures.run.arms if arm.diff]:
+        blocks.append(Heading("The change under test", 3))
+        blocks += [Fold(f"{arm.repo}: {arm.name}", [Listing(arm.diff)]) for arm in changed]
+    if figures.trials:
+        blocks += [Heading("Each task", 3), *task_detail.task_tables(figures, room)]
+        blocks += task_detail.task_pages(figures)
+    return markdown([*blocks, sections.provenance(figures)])

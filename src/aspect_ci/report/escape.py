@@ -1,0 +1,61 @@
+"""Keeps text from users, models and tests inert in Markdown and HTML."""
+
+import html as _html
+import re
+from urllib.parse import quote
+
+_MARKUP = re.compile(r"[\\`*_\[\]<>&~$#]|!$")
+_BLOCK_START = re.compile(r"^(\d+(?=[.)](?:\s|$))|(?=[-=]|\+(?:\s|$)))")
+# GitHub finds mentions, references, links and emoji after it has undone backslash escapes.
+# Only a code span hides a word from that.
+_LIVE = re.compile(r"@|#\d|gh-\d|://|www\.|:[\w+-]+:", re.IGNORECASE)
+
+
+def one_line(text: str) -> str:
+    """Line breaks become spaces, and other control characters become visible."""
+    if text.isprintable():
+        return text
+    return "".join(c if c.isprintable() else " " if c.isspace() else ascii(c)[1:-1] for c in text)
+
+
+def _fence(text: str, least: int) -> str:
+    return "`" * max([least, *(len(run) + 1 for run in re.findall("`+", text))])
+
+
+def code(text: str) -> str:
+    text = one_line(text)
+    if not text.strip():
+        return text
+    fence = _fence(text, 1)
+    pad = " " if text[0] in "` " or text[-1] in "` " else ""
+    return f"{fence}{pad}{text}{pad}{fence}"
+
+
+def prose(text: str) -> str:
+    text = one_line(text)
+    if not _LIVE.search(text):
+        return _MARKUP.sub(r"\\\g<0>", text)
+    return " ".join(code(word) if _LIVE.search(word) else prose(word) for word in text.split(" "))
+
+
+def paragraph(markdown: str) -> str:
+    """An escaped line that can't start a list, a rule or indented code."""
+    return _BLOCK_START.sub(r"\1\\", markdown.strip()).replace("\n", " ")
+
+
+def table_cell(markdown: str) -> str:
+    return markdown.replace("|", "\\|")
+
+
+def listing(text: str, language: str) -> str:
+    fence = _fence(text, 3)
+    body = text.removesuffix("\n")
+    return f"{fence}{language}\n{body}\n{fence}"
+
+
+def url(address: str) -> str:
+    return quote(address, safe=":/?#@&=+,;%", errors="backslashreplace")
+
+
+def html(text: str) -> str:
+    return _html.escape(one_line(text))

@@ -1,0 +1,49 @@
+"""How figures are written. An unknown figure is a word, never 0."""
+
+UNKNOWN = "unknown"
+
+
+def rounded(value: float) -> float:
+    """To one decimal, but a small figure never rounds to nothing."""
+    exact = round(value, 9)
+    return (round(exact, 1) or float(f"{exact:.1g}")) + 0.0
+
+
+def _signed(value: float, digits: str, sign: bool) -> str:
+    return ("−" if value < 0 else "+" if sign and value > 0 else "") + digits
+
+
+def number(value: float | None, sign: bool = False) -> str:
+    if value is None:
+        return UNKNOWN
+    shown = rounded(value)
+    return _signed(shown, f"{abs(shown):,.9f}".rstrip("0").rstrip("."), sign)
+
+
+def tokens(value: float | None, sign: bool = False) -> str:
+    if value is None:
+        return UNKNOWN
+    for size, unit in ((1e6, "M"), (1e3, "k")):
+        if abs(value) >= size:
+            return number(value / size, sign) + unit
+    return number(round(value), sign)
+
+
+def dollars(value: float | None, sign: bool = False) -> str:
+    if value is None:
+        return UNKNOWN
+    size = abs(round(value, 9))
+    places = 2 if size >= 0.1 or not size else 4 if size >= 0.0001 else 9
+    return _signed(round(value, 9), f"${size:,.{places}f}", sign)
+
+
+def points(score: float, sign: bool = True) -> str:
+    return number(score * 100, sign)
+
+
+def p_value(p: float) -> str:
+    return "p < 0.001" if p < 0.001 else f"p = {p:.3f}" if p < 0.1 else f"p = {p:.2f}"
+
+
+def count(n: int, noun: str) -> str:
+    return f"{n:,} {noun}{'' if n == 1 else 's'}"

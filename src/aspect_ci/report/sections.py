@@ -1,0 +1,215 @@
+"""The parts that the comment, the terminal and the files are put together from."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+
+from aspect_ci.report import numbers, wording
+from aspect_ci.report.blocks import Block, Fold, Heading, Line, Paragraph, Strong, Table
+from aspect_ci.report.figures import Break, Figures, Tally, Trial
+from aspect_ci.report.numbers import count, number
+from aspect_ci.report.room import Room, clip, more
+from aspect_ci.report.wording import name
+from aspect_ci.run_record import UNUSABLE, Cell
+
+COLUMNS: dict[str, tuple[str, Callable[[float | None, bool], str]]] = {
+    "net": ("Net tests", number),
+    "fixed": ("Fixed", number),
+    "broken": ("Broken", number),
+    "resolved": ("Resolved", number),
+    "catastrophic": ("Catastrophic", number),
+    "timeout": ("Timeouts", number),
+    "unusable": ("Unusable", number),
+    "tokens": ("Tokens", numbers.tokens),
+    "cost": ("Cost", numbers.dollars),
+    "lines": ("Lines", number),
+    "files": ("Files", number),
+}
+
+
+def notices(figures: Figures, room: Room) -> list[Block]:
+    """What a reader must know before trusting any figure."""
+    run = figures.run
+    notes: list[Line] = [clip(note, room.width * 8) for note in run.notes]
+    blocks = room.unfolded().bullets(notes, "note")
+    if figures.missing:
+        arms = Counter(cell.arm for cell in figures.missing).most_common(room.rows)
+        where = [span for arm, n in arms for span in (", ", f"{n:,} in ", name(arm))][1:]
+        share = f"{len(figures.missing):,} of {count(len(run.cells), 'cell')} missing"
+        reason, _ = Counter(cell.reason for cell in figures.missing).most_common(1)[0]
+        why = (" Most common cause: ", room.code(reason)) if reason.strip() else ()
+        blocks.append(Paragraph((Strong(share), " and not scored: ", *where, ".", *why)))
+    return blocks
+
+
+def _task_count(tally: Tally) -> str:
+    left_out = len(tally.paired) < len(tally.trials)
+    return (f"{len(tally.paired):,} of " if left_out else "") + count(len(tally.trials), "task")
+
+
+def _repo_rows(repo: str, tally: Tally, measures: Sequence[str]) -> list[list[Line]]:
+    def shown(measure: str, value: float | None, sign: bool) -> str:
+        return COLUMNS[measure][1](value, sign) if tally.paired else "–"
+
+    rows: list[list[Line]] = [
+        ["", name(arm), *(shown(m, tally.total(arm, m), False) for m in measures)]
+        for arm in tally.arms
+    ]
+    if len(rows) == 1:
+        rows[0][0] = (name(repo), f" {_task_count(tally)}")
+        return rows
+    rows[0][0], rows[1][0] = name(repo), _task_count(tally)
+    return [
+        *rows,
+        ["", Strong("change"), *(Strong(shown(m, tally.change(m), True)) for m in measures)],
+    ]
+
+
+def _totals(tally: Tally, room: Room, upright: bool) -> list[Block]:
+    cells = [cell for trial in tally.trials for arm in tally.arms for cell in trial.scored(arm)]
+    wanted = {
+        "timeout": any(cell.status == "timeout" for cell in cells),
+        "tokens": any(cell.tokens for cell in cells),
+        "cost": any(cell.tokens or cell.uncached_cost is not None for cell in cells),
+    }
+    measures = [measure for measure in COLUMNS if wanted.get(measure, True)]
+    header = ["Repo", "Arm", *(COLUMNS[measure][0] for measure in measures)]
+    repos = list(tally.by("repo").items())
+    blocks: list[Block] = []
+    if upright:
+        for repo, part in repos[: room.rows]:
+            columns = [header, *_repo_rows(repo, part, measures)]
+            _, (_, *arms), *rows = zip(*columns, strict=True)
+            blocks.append(Table([(name(repo), f", {_task_count(part)}"), *arms], rows, 1))
+    else:
+        parts = [_repo_rows(repo, part, measures) for repo, part in repos[: room.rows]]
+        blocks.append(Table(header, [row for part in parts for row in part], 2))
+    return [*blocks, *more(len(repos) - room.rows, "repo")]
+
+
+def results(figures: Figures, room: Room, upright: bool = False) -> list[Block]:
+    """For each model and pair of arms, the statistics and the table. `upright` suits 80 columns."""
+    parts = [part for tally in figures.tallies for part in tally.by("model").items()]
+    blocks: list[Block] = []
+    for model, tally in parts[: room.rows]:
+        arms = (": ", *wording.pair(tally)) if len(figures.tallies) > 1 else ()
+        blocks.append(Heading((name(model), *arms)))
+        blocks += Room().bullets(wording.findings(figures, model, tally), "finding")
+        blocks += _totals(tally, room, upright)
+    if not parts:
+        return []
+    key = "Each task's samples are averaged, then summed over the tasks scored"
+    key += " in both arms." if len(figures.arms) > 1 else "."
+    if any(cell.uncached_cost is not None for cell in figures.run.cells):
+        key += " Cost is at uncached prices."
+    return [*blocks, *more(len(parts) - room.rows, "comparison"), Paragraph(key, small=True)]
+
+
+def task_label(figures: Figures, trial: Trial) -> Line:
+    return (
+        (name(trial.name), " ", name(trial.model)) if len(figures.models) > 1 else name(trial.name)
+    )
+
+
+def _break_table(
+    figures: Figures, tally: Tally, found: Sequence[Break], room: Room, noun: str
+) -> list[Block]:
+    """One bad import breaks hundreds of tests, so a task gets only its share of the rows."""
+    sizes = Counter(id(item.trial) for item in found)
+    named: Counter[int] = Counter()
+    rows: list[list[Line]] = []
+    covered = 0
+    for item in found:
+        key = id(item.trial)
+        if len(rows) >= room.rows:
+            break
+        if named[key] >= room.per_task:
+            continue
+        named[key] += 1
+        rest = sizes[key] - named[key] if named[key] == room.per_task else 0
+        covered += 1 + rest
+        test = (room.code(item.test), f" and {rest:,} more" if rest else "")
+        shares = [f"{n}/{of}" if of else "missing" for n, of in zip(*item[3:], strict=True)]
+        if item.new:
+            shares[-1] = Strong(shares[-1])
+        label = task_label(figures, item.trial)
+        rows.append([label, *([test] if item.test else []), room.code(item.why), *shares])
+    labels = ["Task", *(["Test"] if found[0].test else []), "Why it failed"]
+    table = Table([*labels, *map(name, tally.arms)], rows, len(labels))
+    return [table, *more(len(found) - covered, noun)]
+
+
+def regressions(figures: Figures, room: Room) -> list[Block]:
+    blocks: list[Block] = []
+    for tally in figures.tallies[: room.rows]:
+        arms = (", ", *wording.pair(tally)) if len(figures.tallies) > 1 else ()
+        for title, found, noun in (
+            ("Regressions", tally.breaks, "broken test"),
+            ("Catastrophic failures", tally.catastrophes, "failure"),
+        ):
+            if found:
+                new = sum(item.new for item in found)
+                size = f"{new:,} new of {len(found):,}" if tally.arms[1:] else f"{len(found):,}"
+                blocks.append(Heading((title, *arms, f": {size}")))
+                blocks += _break_table(figures, tally, found, room, noun)
+    if blocks:
+        key = "2/3 means in two of that arm's three scored samples."
+        if len(figures.arms) > 1:
+            key += " Bold is new: no sample of the first arm had it."
+        blocks.append(Paragraph(key, small=True))
+    return blocks
+
+
+def asides(figures: Figures, room: Room) -> list[Block]:
+    """Folded lists of what was not scored as usual."""
+    room, run = room.unfolded(), figures.run
+    blocks: list[Block] = []
+    for title, heading, details in _ASIDES:
+        if found := [(cell, text) for cell in run.cells if (text := details(cell)) is not None]:
+            rows: list[list[Line]] = [
+                [
+                    task_label(figures, Trial(cell.repo, cell.task, cell.model, {})),
+                    (name(cell.arm), f" sample {cell.sample}"),
+                    cell.status.replace("_", " "),
+                    room.code(text),
+                ]
+                for cell, text in found[: room.rows]
+            ]
+            table = Table(["Task", "Arm", "Status", heading], rows, 4)
+            inner = [table, *more(len(found) - room.rows, "cell")]
+            blocks.append(Fold(f"{title} ({len(found):,})", inner))
+    flaky = [
+        [name(f"{task.repo}/{task.id}"), room.code(test)]
+        for task in run.tasks
+        for test in task.flaky
+    ]
+    if flaky:
+        title = f"Flaky tests, left out ({len(flaky):,})"
+        blocks.append(Fold(title, room.table(["Task", "Test"], flaky, 2)))
+    return blocks
+
+
+def _unusable(cell: Cell) -> str | None:
+    if cell.status == "no_edit":
+        return cell.answer.strip() or cell.reason
+    return cell.reason if cell.status in UNUSABLE else None
+
+
+_ASIDES: tuple[tuple[str, str, Callable[[Cell], str | None]], ...] = (
+    ("Missing cells", "Cause", lambda cell: cell.reason if cell.status == "missing" else None),
+    ("Unusable answers", "What it said, or the fault", _unusable),
+    ("Timeouts", "Cause", lambda cell: cell.reason if cell.status == "timeout" else None),
+    ("Dropped edits to tests", "Files", lambda cell: ", ".join(cell.dropped) or None),
+)
+
+
+def provenance(figures: Figures) -> Paragraph:
+    run = figures.run
+    line: list[str] = [f"aspect-ci {clip(run.version, 40)} · ", name(run.suite)]
+    if run.commit:
+        line += [" at ", name(run.commit[:10])]
+    if run.base:
+        line += [", base ", name(run.base[:10])]
+    if run.cells:
+        reused = sum(cell.reused for cell in run.cells)
+        line.append(f" · {count(len(run.cells), 'cell')}, {reused:,} from stored answers")
+    return Paragraph(tuple(line), small=True)
