@@ -62,6 +62,9 @@ class Symbol:
     doc: str = ""
     public: bool = True
     value: Value = None
+    # The type that a function returns, or that an alias stands for.
+    gives: str = ""
+    namespace: str = ""
     bases: tuple[str, ...] = ()
     decorators: tuple[Call, ...] = ()
     # Name to declaration, as written.
@@ -125,6 +128,28 @@ class Source:
 
 def dotted(*parts: str) -> str:
     return ".".join(part for part in parts if part)
+
+
+def unrolled(call: Call, variables: list[str], over: list[Value]) -> list[Call]:
+    """The calls that a loop over a literal list makes."""
+
+    def fill(value: Value, known: dict[str, Value]) -> Value:
+        if isinstance(value, Joined):
+            return Joined([fill(part, known) for part in value.parts])
+        if not isinstance(value, Name):
+            return value
+        head, _, rest = value.dotted.partition(".")
+        item = known.get(head, Name(head))
+        if isinstance(item, Name):
+            return Name(dotted(item.dotted, rest))
+        return item.get(rest) if isinstance(item, dict) else None if rest else item
+
+    calls = []
+    for item in over:
+        known = dict(zip(variables, listed(item) if len(variables) > 1 else [item], strict=False))
+        keywords = {name: fill(value, known) for name, value in call.keywords.items()}
+        calls.append(Call(call.function, [fill(value, known) for value in call.args], keywords))
+    return calls
 
 
 def listed(value: Value) -> list[Value]:

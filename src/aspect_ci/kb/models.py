@@ -2,7 +2,7 @@
 
 import re
 
-from aspect_ci.kb.facts import Call, Ref, Symbol
+from aspect_ci.kb.facts import Call, Ref, Source, Symbol
 from aspect_ci.kb.project import Project
 
 _STORED_BASE = re.compile(r"(django\..*\.(Model|AbstractUser|AbstractBaseUser)|peewee\.Model)")
@@ -10,6 +10,8 @@ _DATA_BASE = re.compile(
     r"(^|\.)(BaseModel|BaseSettings|SQLModel|TypedDict|NamedTuple|Struct|Schema"
     r"|(Int|Str)?Enum|(Text|Integer)Choices|(Model)?(Form|Serializer)|Model|TimeStampedModel)$"
 )
+_DATA_KEYWORD = re.compile(r"((internal|private|static|sealed|readonly) )*(record|enum) ")
+_ACCESSOR = re.compile(r"(get|set|is)[A-Z]")
 _DATA_DECORATORS = {
     "dataclass",
     "define",
@@ -31,7 +33,7 @@ def find_models(project: Project) -> dict[Ref, bool]:
             if symbol.kind == "class":
                 line = project.lineage(ref)
                 stored = _is_stored(project, symbol, line)
-                if stored or _holds_data(symbol, line):
+                if stored or _holds_data(source, symbol, line):
                     found[ref] = stored
                 for name in re.findall(r"\bDbSet<([\w.]+)>", " ".join(symbol.fields.values())):
                     tables.add(project.definition(path, name))
@@ -58,7 +60,13 @@ def _is_stored(project: Project, symbol: Symbol, line: list[Ref]) -> bool:
     )
 
 
-def _holds_data(symbol: Symbol, line: list[Ref]) -> bool:
-    return any(not base.path and _DATA_BASE.search(base.name) for base in line) or any(
-        call.verb in _DATA_DECORATORS for call in symbol.decorators
+def _holds_data(source: Source, symbol: Symbol, line: list[Ref]) -> bool:
+    if source.language in ("Java", "C#") and symbol.fields and not symbol.bases:
+        members = (s for name, s in source.symbols.items() if name.startswith(symbol.name + "."))
+        if all(_ACCESSOR.match(s.name.rpartition(".")[2]) for s in members):
+            return True
+    return (
+        bool(_DATA_KEYWORD.match(symbol.signature))
+        or any(not base.path and _DATA_BASE.search(base.name) for base in line)
+        or any(call.verb in _DATA_DECORATORS for call in symbol.decorators)
     )

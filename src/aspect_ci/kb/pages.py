@@ -1,5 +1,6 @@
 """Fits ranked entries into a token budget, and writes them as Markdown."""
 
+import posixpath
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
@@ -31,7 +32,23 @@ def listing(names: Sequence[str], most: int) -> str:
     return shown if len(names) <= most else f"{shown} and {len(names) - most} more"
 
 
-@dataclass(frozen=True, eq=False)
+def folded(paths: Sequence[str]) -> list[str]:
+    """Three or more files of one folder and type become `folder/{a,b,c}.py`."""
+    groups: dict[tuple[str, str], list[str]] = {}
+    for path in sorted(paths):
+        folder, slash, name = path.rpartition("/")
+        stem, suffix = posixpath.splitext(name)
+        groups.setdefault((folder + slash, suffix), []).append(stem)
+    names = []
+    for (folder, suffix), stems in groups.items():
+        together = len(stems) > 2 and folder
+        names += [
+            folder + s + suffix for s in (["{" + ",".join(stems) + "}"] if together else stems)
+        ]
+    return names
+
+
+@dataclass(eq=False)
 class Entry:
     """Chosen by `rank`, shown by `place`, so that a change of rank moves no lines."""
 
@@ -54,6 +71,11 @@ class Section:
 
     def __post_init__(self) -> None:
         self._waiting = sorted(self.entries, key=lambda e: (-e.rank, e.place, e.text))
+
+    def shorten(self, folder: str, alias: str) -> None:
+        for entry in self._waiting:
+            for line in filter(None, (entry, entry.under)):
+                line.text = line.text.replace("`" + folder, "`" + alias)
 
     def take(self, room: int) -> int:
         """Chooses the best waiting entries that fit in `room` bytes; gives the bytes used."""

@@ -1,7 +1,7 @@
 """Parses a folder's files, and follows names from one file to another."""
 
 import posixpath
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import cache
 from pathlib import Path
 
@@ -44,6 +44,7 @@ class Project:
             linker = self._linkers[language.name] = language.linker(root, self.files, own)
             for source in own:
                 linker.link(source)
+            self.skipped |= dict.fromkeys(linker.unreadable, "does not parse")
         # What the KB describes. Generated files are read only to follow names through them.
         self.written = {path: s for path, s in self.sources.items() if not s.generated}
         self.main = {path: s for path, s in self.written.items() if not s.test}
@@ -137,15 +138,18 @@ class Project:
         chain = self.definitions(found)
         return chain[-1] if found and len(chain) == found.name.count(".") + 1 else None
 
-    def _classes_of(self, ref: Ref) -> Iterator[Ref]:
-        """Where to look for a member: in a class and its bases, or those of an instance."""
-        symbol = self.symbol(ref)
-        if symbol.kind == "value" and isinstance(symbol.value, Call):
-            made = self._named(ref.path, symbol.value.function)
-            if made and self.symbol(made).kind == "class":
-                ref = made
-        if symbol.kind not in ("function", "method"):
-            yield from (base for base in self.lineage(ref) if base.path)
+    def _classes_of(self, ref: Ref) -> list[Ref]:
+        """Where to look for a member: in a class and its bases, or in those of a value's type."""
+        found: Ref | None = ref
+        for _ in range(4):
+            if found is None:
+                break
+            symbol = self.symbol(found)
+            if symbol.kind == "class":
+                return [base for base in self.lineage(found) if base.path]
+            made = symbol.value.function if isinstance(symbol.value, Call) else ""
+            found = self._named(found.path, symbol.gives or made)
+        return []
 
     def _named(self, path: str, name: str) -> Ref | None:
         found = self.resolve(path, name)

@@ -15,6 +15,8 @@ class Linker:
         self.root = root
         self.files = files
         self.sources = sources
+        # Settings files that it needed and could not parse.
+        self.unreadable: set[str] = set()
 
     def link(self, source: Source) -> None:
         """Sets the source's bindings, stars, edges and packages."""

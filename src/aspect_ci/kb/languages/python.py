@@ -5,7 +5,7 @@ import re
 import tree_sitter_python
 from tree_sitter import Node
 
-from aspect_ci.kb.facts import Call, Import, Joined, Name, Site, Symbol, Value, dotted
+from aspect_ci.kb.facts import Call, Import, Joined, Name, Site, Symbol, Value, dotted, unrolled
 from aspect_ci.kb.languages.base import Language
 from aspect_ci.kb.languages.python_imports import PythonLinker
 from aspect_ci.kb.languages.syntax import (
@@ -38,6 +38,10 @@ _SITES = (
     rb"|add_url_rule|add_api_route|register|urlpatterns\.(?:append|extend))\("
 )
 _DECORATOR_SITES = rb"@[\w.]+\.(?:get|post|put|patch|delete|head|options|\w*route|websocket)\("
+_TYPE = re.compile(
+    r"([\w.]+)(?: \| None)?|(?:Annotated|Optional)\[\s*([\w.]+)\s*[,\]].*", re.DOTALL
+)
+_ASSIGNED = re.compile(rb"\n +((?:self\.)?)(\w+) = ([\w.]+)")
 _MAIN = re.compile(r"""__name__ *== *["']__main__["']""")
 
 
@@ -55,6 +59,7 @@ class PythonReader(Reader):
         wanted = {local for _, local in names}
         if not source.test:
             self._sites()
+            self._assigned_types()
             for keyword in self.find(rb"raise "):
                 if keyword.type == "raise":
                     self.record_raise(keyword, self.text(keyword.next_sibling).partition("(")[0])
@@ -123,7 +128,8 @@ class PythonReader(Reader):
             earlier.signature, earlier.doc = symbol.signature, symbol.doc
             earlier.decorators = decorators
         if node.type == "function_definition":
-            self._parameter_types(node, self.add(symbol, whole, outer), outer)
+            symbol.gives = self._type_name(node.child_by_field_name("return_type"))
+            self._parameter_types(node, self.add(symbol, whole, outer))
             return
         symbol.kind = "class"
         bases = (self.text(b).partition("[")[0] for b in items(child(node, "argument_list")))
@@ -131,16 +137,37 @@ class PythonReader(Reader):
         self._block(body, self.enter(symbol, whole), depth + 1)
         self.leave(whole, outer)
 
-    def _parameter_types(self, node: Node, symbol: Symbol, outer: Symbol) -> None:
-        if ":" not in symbol.signature:
-            return
-        for parameter in items(node.child_by_field_name("parameters")):
-            declared = self.field(parameter, "type").strip("\"'").removesuffix(" | None")
-            if DOTTED.fullmatch(declared):
+    def _type_name(self, annotation: Node | None) -> str:
+        found = _TYPE.fullmatch(self.text(annotation).strip("\"'")) if annotation else None
+        return (found[1] or found[2]) if found else ""
+
+    def _parameter_types(self, node: Node, symbol: Symbol) -> None:
+        for parameter in (
+            items(node.child_by_field_name("parameters")) if ":" in symbol.signature else ()
+        ):
+            if declared := self._type_name(parameter.child_by_field_name("type")):
                 symbol.types[self.text(parameter.named_children[0])] = declared
-        if symbol.name.endswith(".__init__"):
-            kept = re.findall(r"^\s*self\.(\w+) = (\w+)$", self.text(node), re.MULTILINE)
-            outer.types.update({a: symbol.types[b] for a, b in kept if b in symbol.types})
+
+    def _assigned_types(self) -> None:
+        """From `name = make(...)`, `self.name = make(...)` and `self.name = typed_parameter`."""
+        for found in _ASSIGNED.finditer(self.code):
+            node = self.root.descendant_for_byte_range(found.start(1), found.end(3))
+            if node is None or node.type != "assignment":
+                continue
+            owner, right = self.owner(node), node.children[-1]
+            if owner.kind not in ("function", "method"):
+                continue
+            given = found[3].decode()
+            if right.type != "call" or self.field(right, "function") != given:
+                given = owner.types.get(self.text(right), "")
+            elif given.partition(".")[0] in (*self.SELF, *owner.types):
+                given = ""
+            if found[1]:
+                owner = self.source.symbols.get(owner.name.rpartition(".")[0], owner)
+            name = found[2].decode()
+            # A local of no known type needs no entry; a field does, to cancel another guess.
+            if given or found[1]:
+                owner.types[name] = given if owner.types.get(name, given) == given else ""
 
     def _assignment(self, node: Node, outer: Symbol) -> None:
         left, right = node.child_by_field_name("left"), node.child_by_field_name("right")
@@ -167,6 +194,7 @@ class PythonReader(Reader):
         else:
             public = not name.startswith("_")
             symbol = Symbol(name, "value", declaration(name, text), public=public, value=value)
+            symbol.gives = self._type_name(right) if "= Annotated[" in text else ""
             self.add(symbol, node, outer)
 
     def _docstring(self, body: Node) -> str:
@@ -223,13 +251,23 @@ class PythonReader(Reader):
                 owner = self.owner(node)
                 scope = "" if owner.kind == "value" else owner.name
                 target = self.field(node.parent, "left") if assigned else ""
-                self.source.sites.append(Site(call, scope, target))
+                self.source.sites += [Site(c, scope, target) for c in self._looped(node, call)]
         for at in self.find(_DECORATOR_SITES):
             if at.parent and at.parent.type == "decorator" and (whole := at.parent.parent):
                 handler = self.field(whole.named_children[-1], "name")
                 scope = self.owner(at).name
                 call = self._decorator(at.parent)
                 self.source.sites.append(Site(call, "" if scope == handler else scope, handler))
+
+    def _looped(self, node: Node, call: Call) -> list[Call]:
+        """One call for each item, inside a loop over a literal list."""
+        loop = next((outer for outer in parents(node) if outer.type == "for_statement"), None)
+        over = self.value(loop.child_by_field_name("right")) if loop else None
+        if isinstance(over, Name) and over.dotted in self.source.symbols:
+            over = self.source.symbols[over.dotted].value
+        if loop and isinstance(over, list):
+            return unrolled(call, re.findall(r"\w+", self.field(loop, "left")), over)
+        return [call]
 
     def value(self, node: Node | None, depth: int = 0) -> Value:
         if node is None or depth > DEEPEST:
@@ -248,7 +286,7 @@ class PythonReader(Reader):
             return parts[0] if len(parts) == 1 else Joined(parts)
         if kind == "call":
             return self._call(node, depth)
-        if kind in ("list", "tuple", "set"):
+        if kind in ("list", "tuple", "set", "expression_list"):
             return [self.value(item, depth + 1) for item in items(node)]
         if kind in ("parenthesized_expression", "list_splat"):
             return self.value(items(node)[0], depth + 1)

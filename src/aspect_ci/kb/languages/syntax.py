@@ -6,6 +6,7 @@ and find the rest by searching the text and asking the tree what stands at each 
 
 import re
 from bisect import bisect_right
+from collections import Counter
 from collections.abc import Iterator
 from enum import Enum, auto
 from typing import ClassVar
@@ -164,7 +165,7 @@ class Reader:
         taken for the import that it hides.
         """
         heads = None if wanted is None else {name.encode() for name in wanted}
-        bound: set[tuple[Symbol, str]] = set()
+        bound: Counter[tuple[Symbol, str]] = Counter()
         used: set[tuple[Symbol, str, Role]] = set()
         for found in _CHAIN.finditer(self.code):
             if heads is not None and found[1] not in heads:
@@ -173,21 +174,22 @@ class Reader:
             if node is None or (role := self.role(node)) is Role.OTHER:
                 continue
             if role is Role.BIND:
-                bound.add((self.owner(node), found[1].decode(errors="replace")))
+                bound[self.owner(node), found[1].decode(errors="replace")] += 1
             else:
                 chain = found[0].translate(None, b" \t\n?!").decode(errors="replace")
                 used.add((self.owner(node), chain, role))
-        values = set()
+        values = {chain.partition(".")[0] for _, chain, role in used if role is Role.USE}
         for owner, chain, role in used:
             head = chain.partition(".")[0]
             if role is Role.TYPE:
                 owner.uses.add(chain)
+            elif bound[owner, head] > 1 and not self.BARE_FIELDS:
+                continue
             elif (typed := self._through_type(owner, chain)) is not None:
                 if typed:
                     owner.uses.add(typed)
-            elif (owner, head) not in bound:
+            elif not bound[owner, head]:
                 owner.uses.add(chain)
-                values.add(head)
         return values
 
     def _through_type(self, owner: Symbol, chain: str) -> str | None:
@@ -197,13 +199,14 @@ class Reader:
         if head in self.SELF:
             if owner.kind != "method" or not rest:
                 return ""
-            head, _, member = rest.partition(".")
-            if member and holder.types.get(head):
-                return dotted(holder.types[head], member)
+            head, _, rest = rest.partition(".")
+            if rest and holder.types.get(head):
+                return dotted(holder.types[head], rest)
             return dotted(holder.name, head)
         for scope in (owner, holder) if self.BARE_FIELDS else (owner,):
             if head in scope.types and (self.BARE_FIELDS or scope.kind != "class"):
                 return dotted(scope.types[head], rest) if rest and scope.types[head] else ""
-        if self.BARE_FIELDS and dotted(holder.name, head) in self.source.symbols:
+        member = self.source.symbols.get(dotted(holder.name, head)) if self.BARE_FIELDS else None
+        if member and (member.kind == "class" or not rest):
             return dotted(holder.name, chain)
         return None

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from aspect_ci.kb.facts import Call, Joined, Name, Ref, Source, Value
+from aspect_ci.kb.facts import Call, Joined, Name, Ref, Source, Value, listed
 from aspect_ci.kb.project import UNKNOWN, Project
 from aspect_ci.kb.routes.route import MOST_MOUNTS, Route
 
@@ -96,7 +96,16 @@ class _Walk:
             yield Route("", path + UNKNOWN, source.path, None)
         else:
             handler = self.project.definition(source.path, name)
-            yield Route("", path, source.path, handler, tuple(guards) if handler else ())
+            methods = self._methods(handler) if handler else ""
+            yield Route(methods, path, source.path, handler, tuple(guards) if handler else ())
+
+    def _methods(self, handler: Ref) -> str:
+        for call in self.project.symbol(handler).decorators:
+            if call.verb in ("require_GET", "require_POST"):
+                return call.verb.removeprefix("require_")
+            if call.verb in ("require_http_methods", "api_view") and call.args:
+                return "|".join(self.project.string(handler.path, v) for v in listed(call.args[0]))
+        return ""
 
     def _viewsets(self, urls: Ref, prefix: str) -> Iterator[Route]:
         """What is registered on a Django REST framework router."""

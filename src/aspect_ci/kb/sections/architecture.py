@@ -16,6 +16,7 @@ from aspect_ci.kb.project import Project
 from aspect_ci.kb.routes.route import Route
 
 MOST_HUBS = 12
+_CHECK = re.compile(r"required|permission|auth|passes_test|only|secured", re.IGNORECASE)
 _COMMAND = re.compile(r"(^|/)management/commands/([^_/][^/]*)\.py$")
 
 
@@ -72,7 +73,7 @@ def _routes(graph: Graph, routes: list[Route]) -> Iterator[Entry]:
             text += f" {code(route.handler.name)}"
             guards += _decorators(graph.project, route.handler)
         if guards:
-            text += f" after {listing(list(dict.fromkeys(guards)), 4)}"
+            text += f" with {listing(list(dict.fromkeys(guards)), 4)}"
         # Every file's first route comes before any file's second.
         seen[file] += 1
         rank = -seen[file] - (0 if route.handler else 5)
@@ -80,12 +81,10 @@ def _routes(graph: Graph, routes: list[Route]) -> Iterator[Entry]:
 
 
 def _decorators(project: Project, handler: Ref) -> list[str]:
-    """Those of a handler that look like checks."""
-    return [
-        "@" + call.function
-        for call in project.symbol(handler).decorators
-        if re.search(r"requir|permission|auth|passes_test|only|secured", call.verb, re.IGNORECASE)
-    ]
+    """Those of a handler that look like checks. Overloads are one symbol, so theirs are unknown."""
+    symbol = project.symbol(handler)
+    names = [] if "; " in symbol.signature else [call.verb for call in symbol.decorators]
+    return [name for name in names if _CHECK.search(name)]
 
 
 def _commands(project: Project) -> Iterator[Entry]:

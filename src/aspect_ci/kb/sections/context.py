@@ -9,7 +9,7 @@ from aspect_ci.kb.graph import Graph
 from aspect_ci.kb.pages import Entry, Section, code, listing
 from aspect_ci.kb.routes.route import Route
 
-LARGEST_CLUSTER = 7
+LARGEST_CLUSTER = 5
 DEEPEST_FLOW = 4
 _SERVICES = {
     "Database": "sqlalchemy sqlmodel sqlite3 psycopg psycopg2 asyncpg pymysql MySQLdb pymongo "
@@ -35,7 +35,7 @@ def sections(graph: Graph, routes: list[Route], models: dict[Ref, bool]) -> list
     return [
         Section(
             "Module clusters",
-            "Files tied more closely to each other than to the rest.",
+            "Files joined by imports that few other files share.",
             3,
             _clusters(graph),
         ),
@@ -62,7 +62,7 @@ def _clusters(graph: Graph) -> Iterator[Entry]:
         for path, found in users.items()
         if len(found) <= 3 and main[path].symbols
         for user in found
-        if main[user].symbols and needs[user] <= 10
+        if main[user].symbols and len(found) * needs[user] <= 8
     )
     cluster = {path: [path] for path in main}
     for _, user, path in ties:

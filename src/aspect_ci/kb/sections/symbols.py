@@ -2,22 +2,25 @@
 
 from collections.abc import Iterator
 
-from aspect_ci.kb.facts import Ref, Source, Symbol
+from aspect_ci.kb.facts import Call, Ref, Source, Symbol
 from aspect_ci.kb.graph import Graph
-from aspect_ci.kb.pages import Entry, Section, code, listing, prose
+from aspect_ci.kb.pages import Entry, Section, code, folded, listing, prose
+from aspect_ci.kb.routes.route import Route
 
 MOST_FIELDS = 24
-MOST_USERS = 6
+MOST_USERS = 14
+MOST_PLACES = 8
 LONGEST_ENTRY = 900
 _CHANGES_CALLING = {"property", "cached_property", "staticmethod", "classmethod", "contextmanager"}
 _NO_FIELDS = {"model_config", "__slots__"}
 
 
-def sections(graph: Graph, models: dict[Ref, bool]) -> list[Section]:
+def sections(graph: Graph, routes: list[Route], models: dict[Ref, bool]) -> list[Section]:
+    handlers = {route.handler for route in routes}
     of_models: list[Entry] = []
     others: list[Entry] = []
     for source in graph.project.main.values():
-        for is_model, entry in _entries(graph, source, models):
+        for is_model, entry in _entries(graph, source, models, handlers):
             (of_models if is_model else others).append(entry)
     return [
         Section("Data models", "", 18, of_models),
@@ -25,7 +28,9 @@ def sections(graph: Graph, models: dict[Ref, bool]) -> list[Section]:
     ]
 
 
-def _entries(graph: Graph, source: Source, models: dict[Ref, bool]) -> Iterator[tuple[bool, Entry]]:
+def _entries(
+    graph: Graph, source: Source, models: dict[Ref, bool], handlers: set[Ref | None]
+) -> Iterator[tuple[bool, Entry]]:
     path = source.path
     title = f"\n### {code(path)}"
     headings = {
@@ -49,6 +54,9 @@ def _entries(graph: Graph, source: Source, models: dict[Ref, bool]) -> Iterator[
         else:
             under = headings[is_model]
             rank += 64 * models.get(ref, False)
+        if ref in handlers or (isinstance(symbol.value, Call) and "Router" in symbol.value.verb):
+            # Listed under Routes, and used only to be wired up.
+            rank = min(rank, rank // 8)
         indent = "  " * symbol.name.count(".")
         text = indent + _describe(graph, symbol, users, ref in models, indent)
         if len(text) <= LONGEST_ENTRY or ref in models:
@@ -70,17 +78,21 @@ def _describe(graph: Graph, symbol: Symbol, users: set[str], is_model: bool, ind
     if symbol.doc:
         text += f" {prose(symbol.doc)}"
     if users:
-        main = graph.outside_tests(users)
-        if len(main) > MOST_USERS:
-            # The closest callers are easy to find; name those that matter most.
-            main.sort(key=lambda path: -graph.file_rank(path))
-            main[:3] = sorted(main[:3])
-        names = [listing(main, MOST_USERS if len(main) <= MOST_USERS else 3)] if main else []
-        text += " ← " + ", ".join(names + ["tests"] * (len(main) < len(users)))
+        text += f" ← {_users(graph, users)}"
     fields = [line for name, line in symbol.fields.items() if name not in _NO_FIELDS]
     if is_model and fields:
         text += f"\n{indent}  - {listing(fields, _fitting(fields))}"
     return text
+
+
+def _users(graph: Graph, users: set[str]) -> str:
+    """All of them if they fit in a line or two; else those that most depends on, and a count."""
+    main = graph.outside_tests(users)
+    names = list(map(code, folded(main)))
+    if len(main) > MOST_USERS or len(names) > MOST_PLACES:
+        first = sorted(main, key=lambda path: -graph.file_rank(path))[:3]
+        names = [*map(code, sorted(first)), f"{len(main) - 3} more"]
+    return ", ".join(names + ["tests"] * (len(main) < len(users)))
 
 
 def _fitting(fields: list[str]) -> int:

@@ -7,6 +7,7 @@ from aspect_ci.kb.pages import code
 
 _TITLE = "\n## Files that change together\n\n"
 _NOTE = "At least half of the recent commits to one of each pair changed the other.\n\n"
+OVERHEAD = len(_TITLE + _NOTE)
 
 
 def write(pairs: list[Pair] | None, room: int) -> str:
