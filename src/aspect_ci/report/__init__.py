@@ -40,7 +40,8 @@ def write_reports(run: Run, out: Path) -> None:
 
 
 def net_tests_svg(run: Run) -> str:
-    """Net tests by repo, model and arm, as an SVG file that follows the reader's colour scheme."""
+    """Net tests in the first two arms, as an SVG file that follows the reader's colour scheme."""
+    from aspect_ci.report.chart_style import standalone
     from aspect_ci.report.charts import net_tests
 
-    return net_tests(Figures(run), standalone=True)
+    return standalone(net_tests(Figures(run).tallies[0], titled=True))

@@ -15,7 +15,7 @@ from aspect_ci.run_record import Run
 COMMENT_BYTES = 65_536 - 512  # the rest is for the hidden marker
 SUMMARY_BYTES = 1_000_000
 
-_TIGHTER = (Room(10, 60, 3, 120), Room(8, 20, 2, 100), Room(4, 8, 1, 80), Room(1, 1, 1, 40))
+_TIGHTER = (Room(10, 60, 2, 120), Room(8, 20, 2, 100), Room(4, 8, 1, 80), Room(1, 1, 1, 40))
 _ICONS = {"Better": "🟢", "Worse": "🔴", "No verdict": "🟡", "Not run": "🟡"}
 
 
@@ -62,11 +62,11 @@ def summary(run: Run, link: str = "") -> str:
 
 
 def terminal(run: Run) -> str:
-    figures, room = Figures(run), Room(10, 10, 3, 60)
-    folds = [block.title for block in sections.asides(figures, room) if isinstance(block, Fold)]
-    rest = [Paragraph(f"In the full report: {'; '.join(folds)}.")] if folds else []
-    room = room._replace(folded=len(run.notes))
-    return console([*_opening(figures, icon=False), *_body(figures, room, upright=True), *rest])
+    figures, room = Figures(run), Room(10, 60, 2, 80)
+    blocks = [*_body(figures, room, upright=True), *sections.asides(figures, room)]
+    if folds := [block.title for block in blocks if isinstance(block, Fold)]:
+        blocks += [Paragraph("The full report also lists:"), *room.bullets(folds, "list")]
+    return console([*_opening(figures, icon=False), *blocks])
 
 
 def full_report(figures: Figures) -> str:

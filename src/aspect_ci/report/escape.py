@@ -1,6 +1,7 @@
 """Keeps text from users, models and tests inert in Markdown and HTML."""
 
 import html as _html
+import json
 import re
 from urllib.parse import quote
 
@@ -59,3 +60,8 @@ def url(address: str) -> str:
 
 def html(text: str) -> str:
     return _html.escape(one_line(text))
+
+
+def script_data(data: object) -> str:
+    """JSON that can't close the script element that holds it."""
+    return json.dumps(data, separators=(",", ":")).replace("<", "\\u003c")

@@ -143,7 +143,7 @@ class Figures:
             by_arm.setdefault(cell.arm, []).append(cell)
         order = dict.fromkeys((cell.repo, cell.task, cell.model) for cell in run.cells)
         self.trials = [Trial(*key, grouped[key]) for key in order]
-        pairs = [(self.arms[0], later) for later in self.arms[1:]]
+        pairs: list[tuple[str, ...]] = [(self.arms[0], later) for later in self.arms[1:]]
         # One for each later arm. The first is the change under test.
         self.tallies = [Tally(pair, self.trials) for pair in pairs or [tuple(self.arms)]]
         self._comparisons = {(c.model, c.a, c.b): c for c in run.comparisons}

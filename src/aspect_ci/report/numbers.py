@@ -1,5 +1,7 @@
 """How figures are written. An unknown figure is a word, never 0."""
 
+from math import floor, log10
+
 UNKNOWN = "unknown"
 
 
@@ -33,7 +35,7 @@ def dollars(value: float | None, sign: bool = False) -> str:
     if value is None:
         return UNKNOWN
     size = abs(round(value, 9))
-    places = 2 if size >= 0.1 or not size else 4 if size >= 0.0001 else 9
+    places = max(2, 1 - floor(log10(size))) if size else 2
     return _signed(round(value, 9), f"${size:,.{places}f}", sign)
 
 

@@ -1,10 +1,124 @@
 """`report.html`: one file that needs no network."""
 
-import html
+import base64
+import hashlib
+from string import Template
 
-from aspect_ci.report.documents import full_report
+from aspect_ci.report import escape, sections, wording
+from aspect_ci.report.assets import asset
+from aspect_ci.report.blocks import Block, Heading, Line, Listing, plain
 from aspect_ci.report.figures import Figures
+from aspect_ci.report.html_blocks import html_blocks, html_line
+from aspect_ci.report.numbers import dollars, number
+from aspect_ci.report.outcome import headline_of
+from aspect_ci.report.room import Room
+
+_ROOM = Room(rows=50, folded=200, per_task=3, width=300)
+_MOST_CHARTS = 12  # of each kind
+
+
+def _tiles(figures: Figures) -> str:
+    if not figures.trials:
+        return ""
+    head = headline_of(figures)
+    tiles = []
+    if head.net_tests is not None:
+        tiles += [
+            (number(head.net_tests, sign=True), "net tests", False),
+            (f"{head.regressions:,}", "new regressions", head.regressions > 0),
+            (f"{head.catastrophic:,}", "new catastrophic failures", head.catastrophic > 0),
+        ]
+    if head.cost_change is not None:
+        tiles.append((f"{number(head.cost_change, sign=True)}%", "cost, uncached", False))
+    tiles.append((dollars(head.cost), "paid for this run", False))
+    items = "".join(
+        f'<div class="tile{" alarm" if alarm else ""}"><b>{figure}</b> {words}</div>'
+        for figure, words, alarm in tiles
+    )
+    scope = html_line(wording.pair(figures.tallies[0])) if figures.tallies[1:] else ""
+    return f'<p class="small">{scope}</p>' * bool(scope) + f'<div class="tiles">{items}</div>'
+
+
+def _figure(caption: Line, svg: str) -> str:
+    return f"<figure><figcaption>{html_line(caption)}</figcaption>{svg}</figure>"
+
+
+def _charts(figures: Figures) -> str:
+    from aspect_ci.report import charts
+
+    def scope(arms: tuple[str, ...]) -> tuple[str, ...]:
+        return (", ", wording.name(arms[-1])) if figures.tallies[1:] else ()
+
+    comparisons = [c for c in figures.run.comparisons if c.per_task and not c.withheld]
+    bars = [
+        _figure(("Net tests: fixed minus broken", *scope(tally.arms)), charts.net_tests(tally))
+        for tally in figures.tallies[:_MOST_CHARTS]
+    ]
+    dots = [
+        _figure(
+            ("Each task's effect with ", wording.name(c.model), *scope((c.b,))), charts.effects(c)
+        )
+        for c in comparisons[:_MOST_CHARTS]
+    ]
+    left = [f'<p class="small">{len(comparisons) - _MOST_CHARTS:,} more are not drawn.</p>']
+    rest = left if len(comparisons) > _MOST_CHARTS else []
+    return f'<div class="charts">{"".join([*bars, *dots, *rest])}</div>'
+
+
+def _change(figures: Figures) -> list[Block]:
+    repos: dict[tuple[str, str], list[str]] = {}
+    for arm in figures.run.arms:
+        if arm.diff:
+            repos.setdefault((arm.name, arm.diff), []).append(arm.repo)
+    blocks: list[Block] = []
+    for (name, diff), where in repos.items():
+        blocks += [
+            Heading((wording.name(name), " in ", wording.name(", ".join(where)))),
+            Listing(diff),
+        ]
+    return blocks
+
+
+def _parts(figures: Figures) -> list[tuple[str, str, str]]:
+    """Each section's anchor, title and content."""
+    results = grid = ""
+    if figures.trials:
+        from aspect_ci.report.page_data import page_data
+
+        tables = [*sections.results(figures, _ROOM), *sections.efficiency(figures, _ROOM)]
+        results = _charts(figures) + html_blocks(tables)
+        data = escape.script_data(page_data(figures))
+        grid = f'{asset("grid.html")}<script type="application/json" id="data">{data}</script>'
+    failures = [*sections.regressions(figures, _ROOM), *sections.asides(figures, _ROOM)]
+    parts = [
+        ("results", "Results", results),
+        ("failures", "Failures", html_blocks(failures)),
+        ("change", "The change", html_blocks(_change(figures))),
+        ("tasks", "Tasks", grid),
+    ]
+    return [part for part in parts if part[2]]
 
 
 def page(figures: Figures) -> str:
-    return f"<!doctype html><meta charset=utf-8><pre>{html.escape(full_report(figures))}</pre>"
+    label, sentence = wording.verdict(figures)
+    parts = _parts(figures)
+    notices = html_blocks(sections.notices(figures, _ROOM))
+    script = asset("page.js") if figures.trials else ""
+    return Template(asset("page.html")).substitute(
+        title=escape.html(f"{label}: {plain(sentence)}"),
+        styles="".join(map(asset, ("theme.css", "chart.css", "page.css"))),
+        script=script,
+        script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+        links="".join(f'<a href="#{anchor}">{title}</a>' for anchor, title, _ in parts),
+        tone=label.lower().replace(" ", "-"),
+        label=label,
+        sentence=html_line(sentence),
+        tiles=_tiles(figures),
+        notices=f'<aside class="notices">{notices}</aside>' if notices else "",
+        sections="\n".join(
+            f'<section id="{anchor}"><h2>{title}</h2>\n{content}</section>'
+            for anchor, title, content in parts
+        ),
+        provenance=html_line(sections.provenance(figures).line),
+        created=escape.html(f"{figures.run.created:%Y-%m-%d %H:%M %Z}"),
+    )

@@ -38,6 +38,10 @@ def notices(figures: Figures, room: Room) -> list[Block]:
         reason, _ = Counter(cell.reason for cell in figures.missing).most_common(1)[0]
         why = (" Most common cause: ", room.code(reason)) if reason.strip() else ()
         blocks.append(Paragraph((Strong(share), " and not scored: ", *where, ".", *why)))
+    aimless = sum(not task.targets for task in run.tasks)
+    if aimless and run.comparisons:
+        text = f"In the tables but not the verdict: {count(aimless, 'task')} with no target tests."
+        blocks.append(Paragraph(text))
     return blocks
 
 
@@ -113,50 +117,81 @@ def task_label(figures: Figures, trial: Trial) -> Line:
 def _break_table(
     figures: Figures, tally: Tally, found: Sequence[Break], room: Room, noun: str
 ) -> list[Block]:
-    """One bad import breaks hundreds of tests, so a task gets only its share of the rows."""
-    sizes = Counter(id(item.trial) for item in found)
-    named: Counter[int] = Counter()
-    rows: list[list[Line]] = []
-    covered = 0
+    """One bad import breaks hundreds of tests, so a task's like breaks share a few rows."""
+    alike: dict[tuple[int, tuple[int, ...]], list[Break]] = {}
     for item in found:
-        key = id(item.trial)
-        if len(rows) >= room.rows:
-            break
-        if named[key] >= room.per_task:
-            continue
-        named[key] += 1
-        rest = sizes[key] - named[key] if named[key] == room.per_task else 0
-        covered += 1 + rest
-        test = (room.code(item.test), f" and {rest:,} more" if rest else "")
-        shares = [f"{n}/{of}" if of else "missing" for n, of in zip(*item[3:], strict=True)]
+        alike.setdefault((id(item.trial), item.counts), []).append(item)
+    shown: list[tuple[Break, int]] = []  # a break, and how many more its row stands for
+    for items in alike.values():
+        *single, last = items[: room.per_task]
+        shown += [*((item, 0) for item in single), (last, len(items) - len(single) - 1)]
+    del shown[room.rows :]
+    rows: list[list[Line]] = []
+    for item, rest in shown:
+        test = [(room.code(item.test), f" and {rest:,} more" if rest else "")] if item.test else []
+        pairs = zip(item.counts, item.samples, strict=True)
+        shares = [f"{n}/{of}" if of else "missing" for n, of in pairs]
         if item.new:
             shares[-1] = Strong(shares[-1])
-        label = task_label(figures, item.trial)
-        rows.append([label, *([test] if item.test else []), room.code(item.why), *shares])
+        rows.append([task_label(figures, item.trial), *test, room.code(item.why), *shares])
     labels = ["Task", *(["Test"] if found[0].test else []), "Why it failed"]
     table = Table([*labels, *map(name, tally.arms)], rows, len(labels))
-    return [table, *more(len(found) - covered, noun)]
+    return [table, *more(len(found) - sum(1 + rest for _, rest in shown), noun)]
+
+
+def _breaks_title(title: str, tally: Tally, found: Sequence[Break], named: bool) -> Heading:
+    new = sum(item.new for item in found)
+    size = f"{new:,} new" if tally.arms[1:] else f"{len(found):,}"
+    if tally.arms[1:] and new < len(found):
+        size += f" of {len(found):,}"
+    return Heading((title, *((" in ", name(tally.arms[-1])) if named else ()), f": {size}"))
 
 
 def regressions(figures: Figures, room: Room) -> list[Block]:
+    """What the later arm broke. What only the first arm broke is folded."""
     blocks: list[Block] = []
+    folds: list[Block] = []
+    named = len(figures.tallies) > 1
     for tally in figures.tallies[: room.rows]:
-        arms = (", ", *wording.pair(tally)) if len(figures.tallies) > 1 else ()
         for title, found, noun in (
             ("Regressions", tally.breaks, "broken test"),
             ("Catastrophic failures", tally.catastrophes, "failure"),
         ):
-            if found:
-                new = sum(item.new for item in found)
-                size = f"{new:,} new of {len(found):,}" if tally.arms[1:] else f"{len(found):,}"
-                blocks.append(Heading((title, *arms, f": {size}")))
-                blocks += _break_table(figures, tally, found, room, noun)
+            if present := [item for item in found if item.counts[-1]]:
+                blocks.append(_breaks_title(title, tally, present, named))
+                blocks += _break_table(figures, tally, present, room, noun)
+            if gone := [item for item in found if not item.counts[-1]]:
+                first, later = map(name, tally.arms)
+                label = f"{title} in {first} but not in {later} ({len(gone):,})"
+                folds.append(Fold(label, _break_table(figures, tally, gone, room.unfolded(), noun)))
     if blocks:
         key = "2/3 means in two of that arm's three scored samples."
         if len(figures.arms) > 1:
             key += " Bold is new: no sample of the first arm had it."
         blocks.append(Paragraph(key, small=True))
-    return blocks
+    return [*blocks, *more(len(figures.tallies) - room.rows, "arm"), *folds]
+
+
+def efficiency(figures: Figures, room: Room) -> list[Block]:
+    """What a resolved task took, counting the answers that failed."""
+    measures = ("tokens", "cost", "lines", "files")
+
+    def each(tally: Tally, arm: str, measure: str) -> str:
+        total, resolved = tally.total(arm, measure), tally.total(arm, "resolved")
+        if not resolved:
+            return "–"
+        return COLUMNS[measure][1](None if total is None else total / resolved, False)
+
+    blocks: list[Block] = []
+    for tally in figures.tallies[: room.rows]:
+        rows: list[list[Line]] = [
+            [name(model), name(arm), *(each(part, arm, measure) for measure in measures)]
+            for model, part in tally.by("model").items()
+            for arm in tally.arms
+        ]
+        blocks += room.table(["Model", "Arm", *(COLUMNS[m][0] for m in measures)], rows, 2)
+    key = "The totals of all answers, failed ones too, divided by the tasks resolved."
+    return [Heading("For each resolved task"), *blocks, Paragraph(key, small=True)]
 
 
 def asides(figures: Figures, room: Room) -> list[Block]:
