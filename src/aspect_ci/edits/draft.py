@@ -1,0 +1,193 @@
+"""Applies an answer's edits, in order, to copies of the files in memory."""
+
+import os
+import posixpath
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+from aspect_ci.edits.elision import check_no_placeholder, is_fragment, resembles
+from aspect_ci.edits.guard import is_protected
+from aspect_ci.edits.kinds import MAX_CHANGE, BadEdit, Block, Edit, FileDiff, NoMatch, WholeFile
+from aspect_ci.edits.matching import Matcher, readings
+from aspect_ci.edits.text import to_bytes, to_lines
+from aspect_ci.edits.tree import Scope, is_file, read, safe_path
+
+
+class Draft:
+    def __init__(self, scope: Scope) -> None:
+        self.scope = scope
+        self.skipped: set[str] = set()  # protected, so it doesn't matter whether their edits fit
+        self._originals: dict[str, bytes] = {}
+        self._size = 0
+        self._lines: dict[str, list[str] | None] = {}
+        self._edited: set[str] = set()
+        self._matcher = Matcher()
+
+    def apply(self, edit: Edit) -> None:
+        if isinstance(edit, WholeFile):
+            self._whole_file(edit)
+        elif isinstance(edit, Block):
+            self._block(edit)
+        else:
+            self._diff(edit)
+
+    def files(self) -> dict[str, bytes | None]:
+        files: dict[str, bytes | None] = {}
+        for path in sorted(self._edited):
+            lines, original = self._lines[path], self._originals.get(path, b"")
+            with _about(path):
+                if lines is not None:
+                    check_no_placeholder(to_lines(original), lines)
+                files[path] = None if lines is None else to_bytes(lines, original)
+        return files
+
+    def _whole_file(self, edit: WholeFile) -> None:
+        path = self._new_path(edit.path)
+        if self._skip(path):
+            return
+        if self._open(path) is None:
+            meant = self._existing_path(edit.path)
+            if (other := self._open(meant)) and resembles(other, edit.lines):
+                path = meant
+        old = self._open(path)
+        with _about(path):
+            if path in self._edited and old != edit.lines:
+                raise BadEdit("the answer gives more than one version of it.")
+            if old:
+                check_no_placeholder(old, edit.lines)
+                if is_fragment(old, edit.lines, edit.declared):
+                    raise BadEdit("the answer gives a piece of it, and not where that goes.")
+        self._set(path, list(edit.lines))
+
+    def _block(self, block: Block) -> None:
+        with _about(block.path or "The answer"):
+            search, content = readings(block.lines)[-1]
+        if not any(map(str.strip, search)):
+            if block.path is None and len(block.nearby) != 1:
+                raise BadEdit("A block with an empty SEARCH does not say which file it creates.")
+            self._create(block.path or block.nearby[0], content)
+            return
+        path = self._only_match(block) if block.path is None else self._existing_path(block.path)
+        if not self._skip(path):
+            lines = self._require(path)
+            with _about(path):
+                self._matcher.block(lines, block.lines).apply(lines)
+            self._set(path, lines)
+
+    def _create(self, name: str, content: list[str]) -> None:
+        path = self._new_path(name)
+        if self._skip(path):
+            return
+        if not resembles(self._open(path) or [], content):
+            raise BadEdit(f"{path}: the answer creates it, but it exists with other contents.")
+        self._set(path, list(content))
+
+    def _diff(self, diff: FileDiff) -> None:
+        if diff.binary is not None:
+            raise BadEdit(f"{diff.new}: an answer can't hold a binary patch.")
+        if diff.old is None:
+            self._create(diff.new or "", [line for hunk in diff.hunks for line in hunk.new])
+            return
+        source = self._existing_path(diff.old)
+        if self._skip(source):
+            return
+        if diff.new is None:
+            self._require(source)
+            self._set(source, None)
+            return
+        target = source if diff.new == diff.old else self._new_path(diff.new)
+        if self._open(source) is None and diff.hunks and not any(hunk.old for hunk in diff.hunks):
+            self._set(source, [])  # a new file, without /dev/null in its header
+        lines = self._require(source)
+        if target != source:
+            if self._open(target) is not None:
+                raise BadEdit(f"{target}: the answer moves a file here, but one exists.")
+            lines = list(lines)
+            self._remember(target, self._originals.get(source, b""))
+            if not diff.copy:
+                self._set(source, None)
+        with _about(source):
+            self._matcher.patch(lines, diff.hunks)
+        self._set(target, lines)
+
+    def _only_match(self, block: Block) -> str:
+        """The file for a block that names none: the one that holds its search text."""
+        for names in (block.nearby, self.scope.shown):
+            matches = []
+            for path in dict.fromkeys(map(self._existing_path, filter(self._may_mean, names))):
+                lines = self._require(path)
+                with _about(path), suppress(NoMatch):
+                    self._matcher.block(lines, block.lines)
+                    matches.append(path)
+            if len(matches) > 1:
+                raise BadEdit(
+                    f"A SEARCH block is ambiguous: it fits {matches[0]} and {matches[1]}."
+                )
+            if matches:
+                return matches[0]
+        raise BadEdit("A SEARCH block names no file, and matches none that the task shows.")
+
+    def _may_mean(self, name: str) -> bool:
+        try:
+            return self._open(self._existing_path(name)) is not None
+        except BadEdit:
+            return False
+
+    def _existing_path(self, name: str) -> str:
+        """The path as given or, failing that, the one file whose path it shortens."""
+        root = self.scope.root
+        path = safe_path(root, name)
+        if self._lines.get(path) is not None or is_file(root, path):
+            return path
+        others = {shown for shown in self.scope.shown if shown.endswith("/" + path)}
+        others.add(posixpath.normpath(posixpath.join(self.scope.workdir, path)))
+        if path.startswith(("a/", "b/")):
+            others.add(path[2:])
+        found = [other for other in others if other in self._edited or is_file(root, other)]
+        return found[0] if len(found) == 1 else path
+
+    def _new_path(self, name: str) -> str:
+        """From the working folder, if the path's first folder is only there."""
+        root, workdir = self.scope.root, self.scope.workdir
+        path = safe_path(root, name)
+        top, slash, _ = path.partition("/")
+        if slash and not os.path.exists(root / top) and os.path.isdir(root / workdir / top):
+            return safe_path(root, posixpath.join(workdir, path))
+        return path
+
+    def _skip(self, path: str) -> bool:
+        if is_protected(path, self.scope):
+            self.skipped.add(path)
+        return path in self.skipped
+
+    def _open(self, path: str) -> list[str] | None:
+        if path not in self._lines:
+            content = read(self.scope.root, path)
+            self._remember(path, content or b"")
+            with _about(path):
+                self._lines[path] = None if content is None else to_lines(content)
+        return self._lines[path]
+
+    def _remember(self, path: str, original: bytes) -> None:
+        self._originals[path] = original
+        self._size += len(original)
+        if self._size > MAX_CHANGE:
+            raise BadEdit(f"The edited files hold more than the limit of {MAX_CHANGE:,} bytes.")
+
+    def _require(self, path: str) -> list[str]:
+        lines = self._open(path)
+        if lines is None:
+            raise BadEdit(f"{path}: no such file.")
+        return lines
+
+    def _set(self, path: str, lines: list[str] | None) -> None:
+        self._lines[path] = lines
+        self._edited.add(path)
+
+
+@contextmanager
+def _about(path: str) -> Iterator[None]:
+    try:
+        yield
+    except BadEdit as error:
+        raise BadEdit(f"{path}: {error}") from None
