@@ -68,9 +68,15 @@ def info_path(info: str, exists: Exists) -> str | None:
 
 
 def mentioned_paths(line: str, exists: Exists) -> list[str]:
-    found = _QUOTED.findall(line[-MAX_PATH:])
-    words = dict.fromkeys("".join(groups).rstrip(".:") for groups in found)
-    return [word for word in words if "." in word and is_path(word, exists)]
+    """Paths in a sentence. One that is neither marked nor real may be the tail of a longer one."""
+    line = line[-MAX_PATH:]
+    announces = re.search(r"\b(creat\w+|new)\b", line, re.I)
+    paths = []
+    for code, bold, bare in _QUOTED.findall(line):
+        word = (code or bold or bare).rstrip(".:")
+        if "." in word and is_path(word, exists) and (announces or not bare or exists(word)):
+            paths.append(word)
+    return list(dict.fromkeys(paths))
 
 
 def is_path(name: str, exists: Exists, *, quoted: bool = False) -> bool:

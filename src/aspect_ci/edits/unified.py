@@ -163,11 +163,22 @@ class DiffParser:
         for at in range(self.at, len(self.lines)):
             line = self.lines[at]
             marked = line.startswith(("+", "-", " ", "\\ "))
-            if self._is_boundary(at) or not (marked or self.fenced or not line.strip()):
+            if self._is_boundary(at):
+                break
+            if line.strip() and not (marked or self.fenced):
+                self._check_prose(at)
                 break
             if marked or line.strip():
                 end = at + 1
         return end
+
+    def _check_prose(self, start: int) -> None:
+        """Unmarked text ends a hunk outside a fence, unless that would lose the hunk's rest."""
+        for at in range(start, len(self.lines)):
+            if not self.lines[at].strip() or self._is_boundary(at):
+                return
+            if re.match(r"\+|-(?! \S|--)", self.lines[at]):
+                raise BadEdit(f"Line {start + 1}: a damaged hunk has a line without its mark.")
 
     def _is_boundary(self, at: int) -> bool:
         return self.lines[at].startswith(("@@", "*** End ", "diff -")) or starts_file(
