@@ -158,7 +158,6 @@ class Batches:
         created = min(datetime.now(UTC), ticket.sent + _WINDOW)
         for key in ticket.keys:  # also those that this run does not want: they are paid for
             if isinstance(answer := results.get(key), Answer):
-                self._line.saw(answer.served_by)
                 if key in holds:
                     holds[key].settle(answer.usage)
                 self._close(key, self._line.keep(key, answer, batch=True, created=created))
@@ -188,7 +187,7 @@ class Batches:
             self._deliver(key, answer)
 
     def _file(self, ticket: Ticket) -> Ticket:
-        with self._line.cache.writes():
+        with self._line.cache.disk():
             self._tickets.put(ticket.tag, ticket)
         return ticket
 

@@ -19,7 +19,7 @@ class _Account:
 
     cap: float
     refusal: str
-    used: float = 0
+    used: float = 0.0
     doubtful: float = 0  # the most that calls without a token count may have used
     holds: set["Hold"] = field(default_factory=set)
     held: float = 0
@@ -83,6 +83,7 @@ class Hold:
     def fail(self, at_most: Usage | None = None) -> None:
         """The call broke off, and may have been billed. Default: for its worst case."""
         if self in self.account.holds:
+            self._budget.all_measured &= self._priced
             self.account.doubtful += self._at_most(at_most or self._worst)
             self.release()
 

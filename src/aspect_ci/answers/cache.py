@@ -67,7 +67,8 @@ class AnswerCache:
 
     def find(self, model: ModelSpec, requests: Mapping[str, Request]) -> dict[str, Answer]:
         """The stored answers that are recent enough and all come from the same model."""
-        serving = self._serving.get(self._address(model))
+        with self.disk():
+            serving = self._serving.get(self._address(model))
         served_by = serving.served_by if serving else ""
         found = {}
         for key in requests:
@@ -80,36 +81,36 @@ class AnswerCache:
     def begin_writing(self) -> None:
         """Proves, before anything is paid for, that answers can be kept."""
         if not self._writing:
-            with self.writes():
+            with self.disk():
                 write_atomically(self._unfinished / self._run, b"unfinished\n")
                 if not self._settings.fresh:
                     (self._unfinished / self._run).unlink()
             self._writing = True
 
     def put(self, key: str, answer: Answer) -> None:
-        with self.writes():
+        with self.disk():
             self._entries.put(key, _Entry(answer=answer, run=self._run))
 
     def now_serving(self, model: ModelSpec, served_by: str) -> None:
-        with self.writes():
+        with self.disk():
             self._serving.put(self._address(model), _Serving(served_by=served_by))
 
     def finish(self) -> None:
         """The run has all its answers, so the next fresh run must ask for its own."""
-        with self.writes():
-            for run in (self._run, *self.resumed):
+        for run in (self._run, *self.resumed) if self._settings.fresh else ():
+            with self.disk():
                 (self._unfinished / run).unlink(missing_ok=True)
         if self._writing:
             self._prune()
 
     @contextmanager
-    def writes(self) -> Iterator[None]:
+    def disk(self) -> Iterator[None]:
         try:
             yield
         except OSError as error:
             raise Unavailable(
-                f"Can't store answers in {self.folder}: {error.strerror}. The run stopped, so as "
-                "not to pay for answers it would lose. Make room there, or set ASPECT_CI_CACHE."
+                f"Can't keep answers in {self.folder}: {error.strerror}. The run stopped, so as "
+                "not to pay for answers it would lose. Fix that folder, or set ASPECT_CI_CACHE."
             ) from error
 
     def _address(self, model: ModelSpec) -> str:
@@ -119,7 +120,8 @@ class AnswerCache:
         return self._addresses[model]
 
     def _usable(self, key: str) -> Answer | None:
-        entry = self._entries.get(key)
+        with self.disk():
+            entry = self._entries.get(key)
         if entry is None or entry.answer.created is None:
             return None
         age = datetime.now(UTC) - entry.answer.created

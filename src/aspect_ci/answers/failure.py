@@ -95,9 +95,11 @@ def from_error(
     error = body if isinstance(body, dict) else {"message": body}
     details = error.get("details")
     code = details.get("error_code") if isinstance(details, dict) else error.get("code")
-    names = [str(name) for name in (code, error.get("type")) if name]
+    names = [name for name in (code, error.get("type")) if name and isinstance(name, str)]
     text = ": ".join([*names[:1], str(error.get("message") or body or "no explanation")])
     shown = f"HTTP {status}, {text}" if status else text
+    if not status and isinstance(code, int) and 400 <= code < 600:  # as llama.cpp sends it
+        status = code
     status = status or next((_STATUS_BY_NAME[n] for n in names if n in _STATUS_BY_NAME), None)
     kind = _kind(status, " ".join([*names, text]))
     return Failure(kind, shown, retry_after=_retry_after(headers or {}))
@@ -107,6 +109,8 @@ def _kind(status: int | None, text: str) -> Kind:
     if status == 402 or _NO_QUOTA.search(text):
         return "quota"
     if status in (429, 503, 529) and "request too large" not in text.lower():
+        return "busy"
+    if status == 500 and _TOO_LONG.search(text):  # a local server's context, shared by its calls
         return "busy"
     if status and (status >= 500 or status in (408, 409, 499)):
         return "outage"

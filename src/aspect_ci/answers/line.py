@@ -53,9 +53,11 @@ class Line:
             await (await self._client).sdk.close()
 
     def saw(self, served_by: str) -> None:
-        """The provider has started an answer, and says which model is writing it."""
+        """The provider is answering. Some servers name their model only at the answer's end."""
         self._has_answered = True
-        if served_by and served_by != self._last_seen:
+        if not served_by:
+            return
+        if served_by != self._last_seen:
             self._last_seen = served_by
             self._served_by = self._served_by or served_by
             self.cache.now_serving(self.model, served_by)
@@ -91,6 +93,7 @@ class Line:
             }
         )
         self.cache.put(key, answer)
+        self.saw(answer.served_by)
         if answer.served_by in ("", self._served_by):
             return answer
         change = f"changed from {self._served_by} to {answer.served_by} during the run"

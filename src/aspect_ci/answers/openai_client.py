@@ -2,6 +2,7 @@
 
 import json
 import re
+from abc import abstractmethod
 from collections.abc import Sequence
 from datetime import datetime
 
@@ -47,9 +48,9 @@ class OpenAIClient(Client):
         sdk.organization = sdk.project = sdk.admin_api_key = None  # read from os.environ
         super().__init__(endpoint, sdk)
 
+    @abstractmethod
     def read_body(self, body: Json, reply: Reply) -> None:
         """Reads a whole response, as a batch holds it."""
-        raise NotImplementedError
 
     async def submit_batch(self, bodies: dict[str, Json], tag: str) -> str:
         url = f"/v1{self.path}"
@@ -163,10 +164,11 @@ class ResponsesClient(OpenAIClient):
             {"type": "input_text", "text": block.text} | (mark if explicit and block.cache else {})
             for block in blocks
         ]
+        messages: list[Json] = [{"role": "user", "content": content}, *request.later_messages]
         body: Json = {
             "model": request.model.model,
             "max_output_tokens": request.model.max_tokens,
-            "input": [{"role": "user", "content": content}, *request.later_messages],
+            "input": [{"type": "message", **message} for message in messages],
             "store": False,
         }
         if request.model.effort:

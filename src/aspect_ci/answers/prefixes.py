@@ -31,22 +31,12 @@ def worth_caching(prompts: Iterable[Prompt]) -> set[Prefix]:
     return {p for p, count in uses.items() if count > 1 and sum(map(len, p)) >= _SHORTEST}
 
 
-class Turnstile:
-    """Held by the call that writes some prefixes; the calls that will read them wait for it."""
-
-    def __init__(self) -> None:
-        self.opened = asyncio.Event()
-
-    def open(self) -> None:
-        self.opened.set()
-
-
 class Prefixes:
     """The prefixes of one model's calls."""
 
     def __init__(self) -> None:
         self._marked: set[Prefix] = set()
-        self._writers: dict[Prefix, Turnstile] = {}
+        self._writers: dict[Prefix, asyncio.Event] = {}
 
     def expect(self, prompts: Iterable[Prompt]) -> None:
         self._marked |= worth_caching(prompts)
@@ -55,14 +45,17 @@ class Prefixes:
         return [Block(prefix[-1], prefix in self._marked) for prefix in prefixes_of(prompt)]
 
     @asynccontextmanager
-    async def turn(self, prompt: Prompt) -> AsyncIterator[Turnstile]:
-        """Waits for this prompt's writers. Open the turnstile once the answer starts."""
-        mine = Turnstile()
+    async def turn(self, prompt: Prompt) -> AsyncIterator[asyncio.Event]:
+        """Waits for the calls that write this prompt's prefixes, and claims those that none does.
+
+        Set the event once the answer starts, to let the calls that will read them go.
+        """
+        mine = asyncio.Event()
         try:
             for prefix in filter(self._marked.__contains__, prefixes_of(prompt)):
                 writer = self._writers.setdefault(prefix, mine)
                 if writer is not mine:
-                    await writer.opened.wait()
+                    await writer.wait()
             yield mine
         finally:
-            mine.open()
+            mine.set()

@@ -6,7 +6,7 @@ import time
 from aspect_ci.answers.budget import Hold, OverBudget
 from aspect_ci.answers.failure import Failure
 from aspect_ci.answers.line import ATTEMPTS, Line, missing
-from aspect_ci.answers.prefixes import Prefixes, Turnstile
+from aspect_ci.answers.prefixes import Prefixes
 from aspect_ci.answers.reply import Reply
 from aspect_ci.answers.request import Request
 from aspect_ci.answers.throttle import Throttle
@@ -32,8 +32,8 @@ class Streams:
     async def answer(self, key: str, request: Request, rank: int) -> Answer:
         self._calls += 1
         try:
-            async with self.prefixes.turn(request.prompt) as turnstile:
-                answer = await self._persist(request, rank, turnstile)
+            async with self.prefixes.turn(request.prompt) as written:
+                answer = await self._persist(request, rank, written)
             return self._line.keep(key, answer)
         except OverBudget as refusal:
             return missing(str(refusal))
@@ -44,7 +44,7 @@ class Streams:
             if not self._calls:
                 self._failing_since = self._down = None
 
-    async def _persist(self, request: Request, rank: int, turnstile: Turnstile) -> Answer:
+    async def _persist(self, request: Request, rank: int, written: asyncio.Event) -> Answer:
         client = await self._line.client()
         attempts, successes = 0, self._successes
         while True:
@@ -54,7 +54,7 @@ class Streams:
                 hold = await self._line.budget.reserve(request.model, request.worst_usage)
                 sent = time.monotonic()
                 try:
-                    return await self._attempt(request, hold, turnstile)
+                    return await self._attempt(request, hold, written)
                 except Failure as failure:
                     if not (
                         failure.passing or (failure.kind == "rejected" and client.adapt(failure))
@@ -79,7 +79,7 @@ class Streams:
         if now + wait - self._failing_since > PATIENCE:
             self._down = failure
 
-    async def _attempt(self, request: Request, hold: Hold, turnstile: Turnstile) -> Answer:
+    async def _attempt(self, request: Request, hold: Hold, written: asyncio.Event) -> Answer:
         reply, sent, worst = Reply(), time.monotonic(), request.worst_usage
         counted_as_streaming = False
 
@@ -87,18 +87,18 @@ class Streams:
             nonlocal worst, counted_as_streaming
             counted_as_streaming = True
             self._streaming += 1
-            turnstile.open()
+            written.set()
             self._line.saw(reply.served_by)
             if reply.usage:
                 worst = Usage(input=reply.usage.input, output=worst.output)
                 hold.lower(worst)
 
-        def written_off() -> None:
+        def write_off() -> None:
             output = max(reply.size, int((time.monotonic() - sent) * _FASTEST))
             hold.fail(Usage(input=worst.input, output=min(output, worst.output)))
 
-        if not turnstile.opened.is_set():
-            asyncio.get_running_loop().call_later(_WRITER_WAIT, turnstile.open)
+        if not written.is_set():
+            asyncio.get_running_loop().call_later(_WRITER_WAIT, written.set)
         try:
             client = await self._line.client()
             body = client.body(request, self.prefixes.blocks(request.prompt))
@@ -112,14 +112,26 @@ class Streams:
                 hold.release()
             raise
         finally:
-            written_off()  # unless settled or released
+            write_off()  # unless settled or released
             self._streaming -= counted_as_streaming
         self._successes += 1
         self._failing_since = self._down = None
         self._throttle.succeeded()
         if self._line.endpoint.own_server:
             _require_whole_prompt(request, answer)
+        if self._line.endpoint.api == "responses":
+            return _with_true_ending(request, answer)
         return answer
+
+
+def _with_true_ending(request: Request, answer: Answer) -> Answer:
+    """llama.cpp's Responses API reports an answer that it cut off as completed."""
+    at_limit = answer.usage is not None and answer.usage.output == request.model.max_tokens
+    if answer.ending != "complete" or not at_limit:
+        return answer
+    return answer.model_copy(
+        update={"ending": "truncated", "reason": "the answer was cut off at its limit (max_tokens)"}
+    )
 
 
 def _require_whole_prompt(request: Request, answer: Answer) -> None:
