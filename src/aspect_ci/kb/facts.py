@@ -109,6 +109,10 @@ class Source:
     # Literal values of class attributes, by dotted name.
     constants: dict[str, Value] = field(default_factory=dict)
     sites: list[Site] = field(default_factory=list)
+    # Names of several words that follow a dot, whatever stands before it.
+    members: tuple[str, ...] = ()
+    # Strings that look like the dotted path of a symbol.
+    mentions: list[str] = field(default_factory=list)
 
     # The rest is set by the language's linker.
     # None marks a name that is imported from several places.

@@ -13,6 +13,8 @@ from aspect_ci.git import GitError, git
 _VENDORED = {
     *("node_modules", "bower_components", "site-packages", "__pycache__", "__pypackages__"),
     *("_vendor", "vendored", "third_party", "third-party", "thirdparty"),
+    *(".venv", ".tox", ".nox", ".eggs", ".yarn", ".next", ".nuxt", ".svelte-kit", ".cache"),
+    *(".gradle", ".mvn", ".turbo", ".mypy_cache", ".pytest_cache", ".ruff_cache"),
 }
 # Also names of business code, so they count only where nothing marks them as the project's own.
 _VENDORED_OR_OWN = {"vendor", "vendors"}
@@ -20,6 +22,7 @@ _OUTPUT = {"dist", "build", "out", "target", "obj", "coverage", "htmlcov"}
 _MANIFEST = re.compile(
     r"package\.json|pyproject\.toml|setup\.(py|cfg)|pom\.xml|build\.gradle(\.kts)?|.*\.csproj"
 )
+_NEVER_BUILT = re.compile(r"(?<!\.d)\.ts$|\.(py|java|csproj)$")
 _GENERATED_NAME = re.compile(
     r"(_pb2(_grpc)?\.py|[.-](min|bundle|gen|generated)\.[cm]?[jt]sx?"
     r"|\.(g|g\.i|designer|generated)\.cs)$|(^|/)(__generated__|generated)/",
@@ -40,7 +43,8 @@ _TEST = re.compile(
 
 
 def is_test(path: str) -> bool:
-    return bool(_TEST.search(path))
+    # Inside a Python package, `test` is by custom a library for tests: django/test/.
+    return bool(_TEST.search(re.sub(r"(?<=\w)/test/(?=.*\.py$)", "/", path)))
 
 
 def is_generated(path: str, code: bytes) -> bool:
@@ -161,13 +165,13 @@ def _is_plain_file(path: str) -> bool:
 def _is_foreign(folder: str, folders: dict[str, set[str]]) -> bool:
     parent, _, name = folder.rpartition("/")
     inside = folders[folder]
-    if name in _VENDORED or name.startswith(".") or "pyvenv.cfg" in inside:
+    if name in _VENDORED or "pyvenv.cfg" in inside:
         return True
     if name not in _OUTPUT and name not in _VENDORED_OR_OWN:
         return False
     if name in _OUTPUT:
         beside_manifest = not parent or any(map(_MANIFEST.fullmatch, folders[parent]))
-        return beside_manifest and "__init__.py" not in inside
+        return beside_manifest and not any(map(_NEVER_BUILT.search, inside))
     own = {"models.py", "apps.py", "views.py", "router.py", "routes.py"} & inside
     return (
         not own and (name == "vendor" or "static" in folder.split("/")) and "/java/" not in folder

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
+from functools import cached_property
 
 from aspect_ci.kb.facts import Ref, Symbol
 from aspect_ci.kb.project import Project
@@ -18,15 +19,41 @@ class Graph:
                 self.dependents[target].add(path)
             names = set(source.bindings).union(source.top.uses)
             names.update(*(symbol.uses for symbol in source.symbols.values()))
-            for name in sorted(names):
-                for ref in project.definitions(project.resolve(path, name)):
+            reached = [project.resolve(path, name) for name in sorted(names)]
+            reached += [project.mentioned(source, text) for text in source.mentions]
+            for found in reached:
+                for ref in project.definitions(found):
                     if ref.path != path:
                         self.users[ref].add(path)
                         self.dependents[ref.path].add(path)
+        self._file_ranks: dict[str, int] = {}
         self._weights = {
             path: 4 + len(self.outside_tests(self.dependents[path])).bit_length()
             for path in project.main
         }
+
+    @cached_property
+    def namesakes(self) -> dict[Ref, set[str]]:
+        """For each method with a name that nothing else in the repo has, where else it is written.
+
+        In untyped code this is all that can be known of a method's callers.
+        """
+        main = self.project.main
+        defined: dict[str, list[Ref | None]] = defaultdict(list)
+        for path, source in main.items():
+            for name, symbol in source.symbols.items():
+                ref = Ref(path, name) if symbol.kind == "method" else None
+                defined[name.rpartition(".")[2]].append(ref)
+                for field in symbol.fields:
+                    defined[field].append(None)
+        found: dict[Ref, set[str]] = defaultdict(set)
+        for path, source in main.items():
+            for name in source.members:
+                only = defined[name][0] if len(defined.get(name, ())) == 1 else None
+                same = only and only.path != path and main[only.path].language == source.language
+                if only and same and path not in self.users.get(only, ()):
+                    found[only].add(path)
+        return found
 
     def outside_tests(self, paths: Iterable[str]) -> list[str]:
         return sorted(path for path in paths if path in self.project.main)
@@ -41,7 +68,9 @@ class Graph:
         return sum(weights) + weights.count(0).bit_length()
 
     def file_rank(self, path: str) -> int:
-        return self.rank(self.dependents.get(path, ()))
+        if path not in self._file_ranks:
+            self._file_ranks[path] = self.rank(self.dependents.get(path, ()))
+        return self._file_ranks[path]
 
     def used_by(self, path: str, symbol: Symbol) -> list[Ref]:
         """The symbols that a definition names."""

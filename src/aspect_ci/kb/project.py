@@ -58,7 +58,10 @@ class Project:
             problem = "is over 2 MB"
         else:
             grammar = _grammar(language.grammars[posixpath.splitext(path)[1]])
-            tree = tree_sitter.Parser(grammar).parse(language.reader.prepare(code))
+            parser = tree_sitter.Parser(grammar)
+            tree = parser.parse(code)
+            if tree.root_node.has_error and (repaired := language.reader.repair(code)) != code:
+                tree = parser.parse(repaired)
             if not tree.root_node.has_error:
                 source = Source(path, language.name, files.is_test(path), generated)
                 language.reader(source, tree.root_node, code).read()
@@ -109,6 +112,12 @@ class Project:
         language = language_of(path)
         inner = outside and language and self._linkers[language.name].submodule(path, head)
         return self.resolve(inner, rest, True, depth) if inner else None
+
+    def mentioned(self, source: Source, text: str) -> Ref | None:
+        """What a string like "shop.middleware.Audit" names."""
+        module, _, name = text.rpartition(".")
+        path = self.module(source, module)
+        return self.resolve(path, name, True) if path else None
 
     def outside_name(self, path: str, name: str) -> str:
         """The full name of something from another package, or ""."""

@@ -18,7 +18,7 @@ _ALIAS = "$SRC/"
 _HEADS = {
     "architecture.md": "# Architecture\n",
     "map.md": "# Map\n\n`←` lists the other files that use a symbol: check them before you change "
-    "it. Uses through an untyped variable, a string, a template or an extension method are not seen.\n",
+    "it. Uses through an untyped variable, a template or an extension method are not seen.\n",
     "context.md": "# Context\n",
 }
 

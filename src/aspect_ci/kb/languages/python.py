@@ -15,10 +15,10 @@ from aspect_ci.kb.languages.syntax import (
     Role,
     child,
     declaration,
-    first_sentence,
     is_field,
     items,
     parents,
+    summary,
 )
 
 _BRANCHES = {
@@ -60,6 +60,9 @@ class PythonReader(Reader):
         if not source.test:
             self._sites()
             self._assigned_types()
+            for quote in self.find(rb"""["']\w+\.\w+\.[\w.]+["']"""):
+                if quote.type == "string_start":
+                    source.mentions.append(self.text(quote.next_sibling))
             for keyword in self.find(rb"raise "):
                 if keyword.type == "raise":
                     self.record_raise(keyword, self.text(keyword.next_sibling).partition("(")[0])
@@ -203,7 +206,7 @@ class PythonReader(Reader):
             first = first.next_named_sibling
         if self.source.test or first is None or first.type != "expression_statement":
             return ""
-        return first_sentence(self.text(child(child(first, "string"), "string_content")))
+        return summary(self.text(child(child(first, "string"), "string_content")))
 
     def _decorator(self, node: Node) -> Call:
         value = self.value(node.named_children[0])
@@ -295,7 +298,9 @@ class PythonReader(Reader):
         return None
 
     def _call(self, node: Node, depth: int) -> Call | None:
-        function = self.field(node, "function")
+        called = node.children[0]
+        # `wrapper(options)(view)` counts as `wrapper(view)`.
+        function = self.text(called.children[0] if called.type == "call" else called)
         if not DOTTED.fullmatch(function):
             return None
         call = Call(function)

@@ -93,9 +93,11 @@ class PythonLinker(Linker):
         portion = None
         for place in places + (installed if len(installed) == 1 else []):
             first = self._find(join(place, top))
-            if first in self.files and first != importer:
+            if first == importer and not importer.endswith(_INIT):
+                continue  # A file named after the package that it wraps.
+            if first in self.files:
                 return self._find(join(place, rest))
-            if first and first != importer:
+            if first:
                 portion = portion or self._find(join(place, rest))
         # A bare folder that shares its name with an installed package (alembic/) is not it.
         return portion if portion and (below or top in self._namespaces) else None

@@ -18,11 +18,17 @@ from aspect_ci.kb.facts import Source, Symbol, dotted
 DEEPEST = 24
 DOTTED = re.compile(r"[^\W\d][\w$]*(\.[\w$]+)*|\$[\w$.]*")
 _CHAIN = re.compile(rb"([\w$\x80-\xff]+)(?:\s{0,80}[?!]?\.[\w$\x80-\xff]+)*")
+# A name of several words after a dot, on anything but the object itself.
+_MEMBER = re.compile(rb"\.(?<!self\.)(?<!this\.)(?<!super\(\)\.)([A-Za-z][a-z0-9]+[_A-Z]\w+)")
 _SENTENCE = re.compile(r"(?<!e\.g)(?<!i\.e)(?<!\bvs)\.(\s|$)")
-_SECRET = re.compile(r"secret|passw|token|credential|key\b|dsn\b", re.IGNORECASE)
+_SECRET = re.compile(r"secret|passw|token\b|credential|key\b|dsn\b", re.IGNORECASE)
 _STRING = re.compile(r"""(["'`])(?:(?!\1).)+\1""")
+_HELP = re.compile(
+    r"""\b(help_text|verbose_name|description)=(_\()?(("[^"\\]*"|'[^'\\]*') ?)+(?(2)\))"""
+    r"""|(?<=\()_\("[^"\\]*"\)"""
+)
 _LOGIN = re.compile(r"(?<=://)[^/\s:@]*:[^/\s@]+@")
-_SPACING = re.compile(r"""("(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*')|([(\[])\s+|,?\s+([)\]])|\s+""")
+_SPACING = re.compile(r"""("(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*')|([(\[])\s+|\s+([)\]])|\s+""")
 
 
 class Role(Enum):
@@ -34,19 +40,22 @@ class Role(Enum):
     OTHER = auto()
 
 
-def first_sentence(comment: str) -> str:
-    paragraph = " ".join(re.split(r"\n\s*\n|\n\s*[@:]", comment.strip(), maxsplit=1)[0].split())
+def summary(comment: str) -> str:
+    """A comment's first paragraph if that is short, or else its first sentence."""
+    paragraph = " ".join(re.split(r"\n\s*\n|\n\s*[@:*-]", comment.strip(), maxsplit=1)[0].split())
     end = _SENTENCE.search(paragraph)
-    sentence = paragraph[: end.start() + 1] if end else paragraph
-    return sentence if len(sentence) <= 160 and not sentence.startswith("@") else ""
+    for text in (paragraph, paragraph[: end.start() + 1] if end else ""):
+        if len(text) <= 160 and not re.search(r"^@|:$", text):
+            return text
+    return ""
 
 
 def declaration(name: str, text: str, longest: int = 120) -> str:
-    """A field or constant as written, cut to length and without what may be a credential."""
+    """A field or constant as written, cut to length, without help text or a credential."""
     left, equals, right = text.partition("=")
     if _SECRET.search(name):
         right = _STRING.sub("…", right)
-    text = _LOGIN.sub("…@", left + equals + right)
+    text = _LOGIN.sub("…@", left + equals + _HELP.sub("…", right))
     return text if len(text) <= longest else text[:longest].rsplit(" ", 1)[0] + " …"
 
 
@@ -85,8 +94,8 @@ class Reader:
         self._owners = [source.top]
 
     @staticmethod
-    def prepare(code: bytes) -> bytes:
-        """The code with valid syntax that the grammar lacks blanked out, at the same length."""
+    def repair(code: bytes) -> bytes:
+        """Code of the same length without the valid syntax that the grammar lacks."""
         return code
 
     def read(self) -> None:
@@ -109,8 +118,9 @@ class Reader:
                 pieces.append(self.code[start : node.start_byte])
                 start = node.end_byte
         text = b" ".join([*pieces, self.code[start:end]]).decode(errors="replace").strip()
-        if "\n" not in text:
-            return text
+        return self.flatten(text) if "\n" in text else text
+
+    def flatten(self, text: str) -> str:
         return _SPACING.sub(lambda m: m[1] or m[2] or m[3] or " ", text.replace("\\\n", " "))
 
     def find(self, pattern: bytes, start: int = 0, end: int | None = None) -> Iterator[Node]:
@@ -120,7 +130,7 @@ class Reader:
                 yield node
 
     def comment_above(self, node: Node) -> str:
-        """The first sentence of a `/** */` or `///` comment."""
+        """The summary of a `/** */` or `///` comment."""
         lines: list[str] = []
         above = node.prev_sibling
         while above and "comment" in above.type and self.text(above).startswith(("/**", "///")):
@@ -130,10 +140,10 @@ class Reader:
             lines[:0] = self.text(above).removesuffix("*/").splitlines()
             node, above = above, above.prev_sibling
         text = "\n".join(line.strip().lstrip("/*") for line in lines)
-        if summary := re.search(r"<summary>(.*?)</summary>", text, re.DOTALL):
-            text = summary[1]
+        if tagged := re.search(r"<summary>(.*?)</summary>", text, re.DOTALL):
+            text = tagged[1]
         text = re.sub(r'\{@\w+ ([^}]*)\}|<\w+ \w+="([^"]*)" ?/>', r"\1\2", text)
-        return first_sentence(re.sub(r"</?(p|code|c|b|em|i|inheritdoc) ?/?>", "", text))
+        return summary(re.sub(r"</?(p|code|c|b|em|i|inheritdoc) ?/?>", "", text))
 
     def enter(self, symbol: Symbol, node: Node) -> Symbol:
         """Starts a definition; call `leave` after its members. A repeated name is one symbol."""
@@ -164,6 +174,8 @@ class Reader:
         A name that a definition binds anywhere counts nowhere in it, so a local variable is never
         taken for the import that it hides.
         """
+        if not self.source.test:
+            self.source.members = tuple({name.decode() for name in _MEMBER.findall(self.code)})
         heads = None if wanted is None else {name.encode() for name in wanted}
         bound: Counter[tuple[Symbol, str]] = Counter()
         used: set[tuple[Symbol, str, Role]] = set()

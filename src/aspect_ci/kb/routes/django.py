@@ -92,8 +92,10 @@ class _Walk:
         name = view.dotted if isinstance(view, Name) else ""
         if isinstance(view, Call) and view.verb == "as_view":
             name = view.subject
+        elif isinstance(view, Call) and not view.args:
+            name = view.function
         if name.endswith(".urls"):
-            yield Route("", path + UNKNOWN, source.path, None)
+            yield Route("", path.removesuffix(UNKNOWN) + UNKNOWN, source.path, None)
         else:
             handler = self.project.definition(source.path, name)
             methods = self._methods(handler) if handler else ""

@@ -22,6 +22,7 @@ _COMMAND = re.compile(r"(^|/)management/commands/([^_/][^/]*)\.py$")
 
 def sections(graph: Graph, routes: list[Route]) -> list[Section]:
     project = graph.project
+    commands = [*_commands(project), *_receivers(project)]
     skipped = [Entry(f"- {code(path)} {why}") for path, why in project.skipped.items()]
     return [
         Section(
@@ -34,10 +35,10 @@ def sections(graph: Graph, routes: list[Route]) -> list[Section]:
         Section(
             "Routes",
             "By the handler's file. `…` is a part that is set at run time.",
-            11,
+            9,
             _routes(graph, routes),
         ),
-        Section("Commands and hooks", "", 3, [*_commands(project), *_receivers(project)]),
+        Section("Commands and hooks", "", 3, commands),
         Section("Layout", "Each folder of code, and the folders it imports.", 5, _layout(graph)),
         Section("Import cycles", "Imports that run at load time only.", 2, _cycles(project)),
         Section("Not read", "What these files define and use is missing here.", 2, skipped),
@@ -83,7 +84,7 @@ def _routes(graph: Graph, routes: list[Route]) -> Iterator[Entry]:
 def _decorators(project: Project, handler: Ref) -> list[str]:
     """Those of a handler that look like checks. Overloads are one symbol, so theirs are unknown."""
     symbol = project.symbol(handler)
-    names = [] if "; " in symbol.signature else [call.verb for call in symbol.decorators]
+    names = [] if "; " in symbol.signature else [call.function for call in symbol.decorators]
     return [name for name in names if _CHECK.search(name)]
 
 
@@ -140,8 +141,6 @@ def _layout(graph: Graph) -> Iterator[Entry]:
     for path in project.main:
         members[folder_of(path)].append(path)
     for folder, paths in members.items():
-        if not any(project.main[path].symbols or project.main[path].edges for path in paths):
-            continue
         edges = (to for path in paths for to in project.main[path].edges if to in project.main)
         imported = Counter(folder_of(to) for to in edges)
         del imported[folder]
@@ -153,7 +152,8 @@ def _layout(graph: Graph) -> Iterator[Entry]:
         if package and package.top.doc:
             text += f". {prose(package.top.doc)}"
         users = {user for path in paths for user in graph.dependents[path]}
-        yield Entry(text, graph.rank(users) + 4 * len(paths), (folder,))
+        if users or (top and "migrations/" not in folder):
+            yield Entry(text, graph.rank(users) + 4 * len(paths), (folder,))
 
 
 def _cycles(project: Project) -> Iterator[Entry]:

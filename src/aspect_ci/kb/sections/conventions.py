@@ -18,6 +18,7 @@ _TEST_TOOLS = {
     *("@playwright/test", "@testing-library/react", "node:test", "chai", "org.junit"),
     *("org.mockito", "org.assertj", "Xunit", "NUnit.Framework", "Moq"),
 }
+_TEST_NAME = re.compile(r"^(test_)|(_test|tests|\.test|\.spec)\.\w+$")
 _CASES = {
     "snake_case": re.compile(r"[a-z0-9]+(_[a-z0-9]+)+"),
     "camelCase": re.compile(r"[a-z0-9]+([A-Z][a-z0-9]*)+"),
@@ -91,11 +92,9 @@ def _tests(project: Project) -> Iterator[str]:
         folders = [f + "/" for f in ancestors(source.path) if f and is_test(f + "/")]
         if folders:
             places[folders[-1]] += 1
-        elif source.symbols or source.imports:
-            name = posixpath.basename(source.path)
-            places[
-                re.sub(r"^test_.*\.", "test_*.", re.sub(r".*(?=[._](test|spec)\.)", "*", name))
-            ] += 1
+        elif found := _TEST_NAME.search(posixpath.basename(source.path)):
+            places["test_*.py" if found[1] else "*" + found[0]] += 1
+    places = Counter({name: n for name, n in places.items() if n > 1 or "*" not in name})
     if places:
         where = sorted(places, key=lambda place: (-places[place], place))
         packages = {name + "." for source in tests for name in source.packages}
@@ -118,6 +117,8 @@ def _tests(project: Project) -> Iterator[str]:
 
 
 def _style(language: str, sources: list[Source]) -> Iterator[str]:
+    # React components are named by React's rule, not the repo's.
+    sources = [source for source in sources if not source.path.endswith((".tsx", ".jsx"))]
     symbols = [symbol for source in sources for symbol in source.symbols.values()]
     functions = [s for s in symbols if s.kind in ("function", "method") and s.public]
     names = [function.name.rpartition(".")[2] for function in functions]
@@ -131,7 +132,7 @@ def _style(language: str, sources: list[Source]) -> Iterator[str]:
     if language == "Python":
         typed = sum(" -> " in function.signature for function in functions)
         tallies["declare a return type"] = typed
-        tallies["declare no return type"] = len(functions) - typed
+        tallies["leave out the return type"] = len(functions) - typed
     for habit, count in tallies.items():
         if amount := _how_many(count, len(functions)):
             yield f"{amount} public functions {habit}"
