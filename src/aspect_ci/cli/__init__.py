@@ -2,6 +2,7 @@
 
 import importlib
 import pkgutil
+import signal
 import sys
 from typing import Annotated
 
@@ -11,6 +12,8 @@ from aspect_ci import __version__
 from aspect_ci.cli import commands
 from aspect_ci.errors import AspectError, Unavailable
 from aspect_ci.plain import log_text
+
+_TAKE_MANY = ("--tasks", "--arms", "--modes")
 
 
 def _show_version(wanted: bool) -> None:
@@ -42,9 +45,26 @@ def build_app() -> typer.Typer:
     return app
 
 
+def _spread(arguments: list[str]) -> list[str]:
+    """`--tasks a b` and `--tasks a,b` become `--tasks a --tasks b`, which Typer understands."""
+    spread: list[str] = []
+    option = ""
+    for argument in arguments:
+        if argument.startswith("-") or not option:
+            option = argument if argument in _TAKE_MANY else ""
+            spread.append(argument)
+            continue
+        for value in filter(None, argument.split(",")):
+            spread += [value] if spread[-1] == option else [option, value]
+    return spread
+
+
 def main() -> None:
+    # A cancelled CI job gets SIGTERM, and has to clean up as Ctrl-C does.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
     try:
-        build_app()(prog_name="aspect-ci")
+        build_app()(_spread(sys.argv[1:]), prog_name="aspect-ci")
     except AspectError as error:
         print(log_text(f"error: {error}"), file=sys.stderr)
         sys.exit(error.exit_code)

@@ -1,0 +1,24 @@
+from aspect_ci.cli import options as o
+
+
+def command(
+    config: o.ConfigOption = None,
+    base: o.Base = None,
+    repo: o.Repos = None,
+    tasks: o.Tasks = None,
+    arms: o.Arms = None,
+    model: o.Models = None,
+    provider: o.ProviderOption = None,
+    samples: o.Samples = None,
+    max_cost: o.MaxCost = None,
+    fresh: o.Fresh = False,
+    batch: o.Batch = False,
+) -> None:
+    """Show a run's cells, stored answers, cost and detectable effect. Calls no model."""
+    from aspect_ci.pipeline.forecast import forecast
+    from aspect_ci.pipeline.work import open_work, with_real_differences
+    from aspect_ci.plain import log_text
+
+    with open_work(config, o.selection(base, repo, tasks, arms, model, provider, samples)) as work:
+        settings = work.ask_settings(max_cost, fresh=fresh, batch=batch)
+        print(log_text(forecast(with_real_differences(work), settings)))

@@ -1,0 +1,1 @@
+"""Joins the stages. It is the only code that knows more than one of them."""

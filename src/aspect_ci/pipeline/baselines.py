@@ -1,0 +1,76 @@
+"""Tries every task untouched, and with its solution, before any answer is paid for."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+
+from aspect_ci.edits import Scope, read_patch, to_change
+from aspect_ci.errors import InputError
+from aspect_ci.pipeline.concurrent import all_of
+from aspect_ci.pipeline.progress import Progress
+from aspect_ci.records import Unusable
+from aspect_ci.suite_records import Files, Task
+from aspect_ci.testing import Baseline, Tester
+
+_MOST_NAMES = 5
+
+
+def scope_of(task: Task) -> Scope:
+    runner = task.runner
+    tests = (runner.workdir,) if runner.tests is None else runner.tests
+    return Scope(task.tree.path, tests, frozenset(task.hidden), task.files, runner.workdir)
+
+
+def solution_of(task: Task) -> Files | None:
+    """Held to the same rules as an answer, so that a task asks for nothing that one can't do."""
+    files = task.solution
+    if task.patch is not None:
+        try:
+            files = read_patch(task.patch, task.tree.path)
+        except InputError as error:
+            raise InputError(f"its solution.patch can't be applied. {error}") from None
+    if files is None:
+        return None
+    change = to_change(files, scope_of(task))
+    if isinstance(change, Unusable):
+        raise InputError(f"its solution can't be applied. {change.reason}")
+    return change.files
+
+
+async def baseline_of(tester: Tester, task: Task) -> Baseline:
+    try:
+        solution = solution_of(task)
+    except InputError as error:
+        return Baseline(task, problem=str(error))
+    return await tester.baseline(task, solution)
+
+
+async def baselines_of(tester: Tester, tasks: Iterable[Task], progress: Progress) -> list[Baseline]:
+    work = (baseline_of(tester, task) for task in tasks)
+    return [_noted(found) for found in await all_of(work, progress, "Testing tasks untouched")]
+
+
+def _noted(baseline: Baseline) -> Baseline:
+    if baseline.problem or not (broken := baseline.broken_by_solution):
+        return baseline
+    note = (
+        f"The solution of {baseline.task.label} breaks {len(broken)} of its tests, such as "
+        f"{min(broken)}. They are left out."
+    )
+    return replace(baseline, notes=(*baseline.notes, note))
+
+
+def left_out_notes(problems: dict[tuple[str, str], str], scored: Iterable[str]) -> list[str]:
+    """`scored` are the repos that have a usable task. Any other with a problem is an error."""
+    tasks: dict[tuple[str, str], list[str]] = {}
+    for (repo, task), problem in problems.items():
+        tasks.setdefault((repo, problem), []).append(task)
+    lines = {}
+    for (repo, problem), ids in tasks.items():
+        more = f" and {len(ids) - _MOST_NAMES} more" if len(ids) > _MOST_NAMES else ""
+        lines[f"{repo}/{', '.join(ids[:_MOST_NAMES])}{more}: {problem}"] = repo
+    usable = set(scored)
+    if fatal := [line for line, repo in lines.items() if repo not in usable]:
+        raise InputError(
+            "\n".join([f"No task of {lines[fatal[0]]} can be scored.", *fatal[:_MOST_NAMES]])
+        )
+    return [f"Left out {line}" for line in lines]

@@ -1,0 +1,42 @@
+"""What `plan` says."""
+
+from aspect_ci.answers import AskSettings, Request, estimate
+from aspect_ci.compare import detectable_effect
+from aspect_ci.pipeline.work import Work
+from aspect_ci.report.tables import plain_table
+
+_HEADERS = ("Model", "Repo", "Arm", "Cells", "Stored", "Calls", "Tokens in", "Tokens out", "Cost")
+
+
+def _row(names: tuple[str, ...], requests: list[Request], settings: AskSettings) -> list[object]:
+    found = estimate(requests, settings)
+    counts = (len(requests), found.cached, found.calls, found.input_tokens, found.output_tokens)
+    cost = "unknown" if found.cost is None else f"${found.cost:,.2f}"
+    return [*names, *(f"{count:,}" for count in counts), cost]
+
+
+def forecast(work: Work, settings: AskSettings) -> str:
+    suite = work.suite
+    if not suite.repos:
+        return "\n".join(["No KB or template changed, so there is nothing to run.", *suite.notes])
+    groups: dict[tuple[str, ...], list[Request]] = {}
+    for request in work.requests:
+        groups.setdefault((request.cell.model, request.cell.repo, request.cell.arm), []).append(
+            request
+        )
+    rows = [_row(names, requests, settings) for names, requests in groups.items()]
+    rows.append(_row(("Total", "", ""), work.requests, settings))
+    tasks = sum(len(repo.tasks) for repo in suite.repos)
+    effect = detectable_effect(tasks, suite.samples)
+    size = f"Tasks: {tasks}. Samples: {suite.samples}."
+    return "\n".join(
+        [
+            plain_table(_HEADERS, rows),
+            "",
+            f"Tokens and cost are estimates. The run stops asking at ${settings.max_cost:,.2f}.",
+            f"{size} That is too few to detect any effect; add tasks."
+            if effect is None
+            else f"{size} That finds an effect of {effect * 100:.0f} points four times in five.",
+            *suite.notes,
+        ]
+    )

@@ -1,0 +1,28 @@
+"""Each arm's KB for a task, with the generated part built at that task's own starting commit."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+from aspect_ci.records import Record
+from aspect_ci.store import Store, digest
+from aspect_ci.suite.objects import commit_id
+from aspect_ci.suite_records import Arm, Repo, Tree
+
+
+class _Generated(Record):
+    files: dict[str, str]
+
+
+def kb_of(repo: Repo, arm: Arm, tree: Tree, cache: Path) -> Mapping[str, str]:
+    if not arm.generated:
+        return arm.kb
+    from aspect_ci import kb
+
+    history = None
+    if repo.history and tree.commit and commit_id(repo.history[0], tree.commit):
+        history = (repo.history[0], tree.commit, repo.history[1])
+    store = Store(cache / "kb", _Generated)
+    key = digest(kb.GENERATOR_VERSION, tree.digest, history and history[1:])
+    if (found := store.get(key)) is None:
+        store.put(key, found := _Generated(files=kb.generate(tree.path, history=history)))
+    return {**arm.kb, **{f"generated/{name}": text for name, text in found.files.items()}}

@@ -1,0 +1,17 @@
+"""How a run is carried out, as opposed to what it holds."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+
+@dataclass(frozen=True)
+class RunOptions:
+    answers: Path | None = None  # recorded answers, in place of a model
+    max_cost: float | None = None
+    fresh: bool = False
+    batch: bool = False
+    sandbox: bool = True
+    jobs: int | None = None
+    warm: bool = True
+    notes: tuple[str, ...] = ()
+    without_key: str = ""  # if set, a missing key means "not run", with this explanation

@@ -1,0 +1,185 @@
+"""Builds each repo's arms, and decides by content whether a pull request changes them."""
+
+import os
+import posixpath
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+from pydantic import ConfigDict
+
+from aspect_ci.errors import InputError
+from aspect_ci.records import Record
+from aspect_ci.suite.project import Project
+from aspect_ci.suite.schema import GENERATED, ArmConfig
+from aspect_ci.suite.source import Source
+from aspect_ci.suite.versions import (
+    MAX_KB,
+    CommitFiles,
+    Version,
+    WorkingFiles,
+    find,
+    read_text,
+    resolve,
+)
+from aspect_ci.suite.yaml_file import did_you_mean, parse_model
+from aspect_ci.suite_records import Arm, Template, Texts
+
+
+class _EarlierRepo(Record):
+    model_config = ConfigDict(extra="ignore")
+    kb: Texts = ()
+
+
+class _EarlierConfig(Record):
+    """All that counts of the base's config. The rest may be anything, or no longer valid."""
+
+    model_config = ConfigDict(extra="ignore")
+    template: str | None = None
+    repos: dict[str, _EarlierRepo] = {}
+
+
+@dataclass(frozen=True)
+class _Definition:
+    field: str
+    kb: tuple[str, ...]
+    template: str | None
+
+
+class Arms:
+    def __init__(self, project: Project, base: str | None, head: str | None) -> None:
+        """With `head`, the KB and template text is that commit's, and nothing else is."""
+        self._project = project
+        self._files = WorkingFiles(project.top, project.in_git)
+        self._found: dict[tuple[Version, str], list[str]] = {}
+        self._head: Version = self._files
+        self._base: Version | None = None
+        self._earlier: _EarlierConfig | None = None
+        self.base_commit = self.head_commit = ""
+        if head:
+            self._head, self.head_commit = self._version("--head", head)
+        if base:
+            self._base, self.base_commit = self._version("--base", base)
+        if self._base and not head and self._base.is_file(project.name):
+            with suppress(InputError):
+                data = self._base.read(resolve(self._base, project.name))
+                self._earlier = parse_model(data, project.name, _EarlierConfig)
+        self._tasks = tuple(
+            f"{os.path.relpath(project.tasks_of(repo), project.top)}/"
+            for repo in project.config.repos
+        )
+
+    def _version(self, option: str, revision: str) -> tuple[Version, str]:
+        project = self._project
+        source = Source.open(option, ".", project.top, project.cache, project.env)
+        at = source.locate(revision)
+        return CommitFiles(at.repository, at.commit, self._files), at.commit
+
+    def _find(self, version: Version, pattern: str) -> list[str]:
+        if (version, pattern) not in self._found:
+            self._found[version, pattern] = find(
+                version, self._project.folder, pattern, lambda path: path.startswith(self._tasks)
+            )
+        return self._found[version, pattern]
+
+    def _own(self, repo: str) -> _Definition:
+        config = self._project.config
+        return _Definition(f"repos.{repo}", config.repos[repo].kb, config.template)
+
+    def _at_base(self, repo: str) -> _Definition:
+        if self._earlier is None:
+            return self._own(repo)
+        kb = self._earlier.repos[repo].kb if repo in self._earlier.repos else self._own(repo).kb
+        return _Definition(f"repos.{repo}", kb, self._earlier.template)
+
+    def _further(self, repo: str, name: str, arm: ArmConfig) -> _Definition:
+        own = self._own(repo)
+        kb = own.kb if arm.kb is None else arm.kb[repo] if isinstance(arm.kb, dict) else arm.kb
+        return _Definition(f"arms.{name}", kb, arm.template or own.template)
+
+    def _arm(self, name: str, definition: _Definition, version: Version) -> Arm:
+        paths: dict[str, str] = {}  # a file that two names lead to is given once
+        for pattern in definition.kb:
+            for path in self._find(version, pattern) if pattern != GENERATED else ():
+                paths.setdefault(resolve(version, path), path)
+        kb, size = {}, 0
+        for path in paths.values():
+            text = read_text(version, path)
+            if (size := size + len(text)) > MAX_KB:
+                raise InputError(
+                    f"{self._project.name}: {definition.field}.kb: holds more than the limit of "
+                    f"{MAX_KB >> 20} MB. Narrow its patterns."
+                )
+            kb[os.path.relpath(self._project.top / path, self._project.root)] = text
+        template = None
+        if definition.template and (found := self._find(version, definition.template)):
+            template = Template(found[0], read_text(version, found[0]))
+        return Arm(name, kb, template, GENERATED in definition.kb)
+
+    def _check(self, definition: _Definition, *versions: Version | None) -> None:
+        wanted = [
+            (f"{definition.field}.kb", pattern) for pattern in definition.kb if pattern != GENERATED
+        ]
+        wanted += [("template", definition.template)] if definition.template else []
+        for field, pattern in wanted:
+            if not any(version and self._find(version, pattern) for version in versions):
+                beside = self._find(self._files, posixpath.join(posixpath.dirname(pattern), "*"))
+                names = [posixpath.relpath(path, self._project.folder) for path in beside]
+                raise InputError(
+                    f'{self._project.name}: {field}: "{pattern}" matches no file in any arm. Paths '
+                    f"start at the config's folder. {did_you_mean(pattern, names)}".strip()
+                )
+
+    def of(self, repo: str, wanted: tuple[str, ...] = ()) -> tuple[Arm, ...]:
+        """The arms named in `wanted`, or the usual ones. Empty if a pull request leaves them be."""
+        config, head, base = self._project.config, self._head, self._base
+        own = self._own(repo)
+        self._check(own, head, base)
+        if base:
+            known = {"base": (self._at_base(repo), base), "head": (own, head)}
+        else:
+            known = {"baseline": (replace(own, kb=()), head), "kb": (own, head)}
+        usual = [*known, *(name for name, arm in config.arms.items() if not arm.optional)]
+        known |= {name: (self._further(repo, name, arm), head) for name, arm in config.arms.items()}
+        arms = {}
+        for name in wanted or usual:
+            if name not in known:
+                raise InputError(
+                    f'--arms: there is no arm "{name}". {did_you_mean(name, list(known))}'
+                )
+            if name in config.arms:
+                self._check(known[name][0], head)
+            arms[name] = self._arm(name, *known[name])
+        if base:
+            pairs = [
+                (known["base"][0], own),
+                *((known[n][0],) * 2 for n in arms if n in config.arms),
+            ]
+            if all(_same(self._arm("", a, base), self._arm("", b, head)) for a, b in pairs):
+                return ()
+        return tuple(arms.values())
+
+    def paths(self) -> set[str]:
+        """Every file that any arm of any repo is made of, from the repository's root."""
+        config = self._project.config
+        definitions = [(self._own(repo), self._head) for repo in config.repos]
+        definitions += [
+            (self._further(repo, name, arm), self._head)
+            for repo in config.repos
+            for name, arm in config.arms.items()
+        ]
+        if self._base:
+            definitions += [(self._at_base(repo), self._base) for repo in config.repos]
+        return {
+            name
+            for definition, version in definitions
+            for pattern in filter(None, (*definition.kb, definition.template))
+            for path in self._find(version, pattern)
+            for name in (path, resolve(version, path))
+        }
+
+
+def _same(a: Arm, b: Arm) -> bool:
+    def content(arm: Arm) -> object:
+        return list(arm.kb.items()), arm.template and arm.template.text, arm.generated
+
+    return content(a) == content(b)

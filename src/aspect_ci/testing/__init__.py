@@ -1,0 +1,17 @@
+"""Runs a repo's tests on answers, through nox and bubblewrap, and scores them by test id."""
+
+from aspect_ci.testing.sandbox import Isolation, probe
+from aspect_ci.testing.scoring import Baseline, Score, Trial, score, targets, task_digest
+from aspect_ci.testing.tester import Tester
+
+__all__ = [
+    "Baseline",
+    "Isolation",
+    "Score",
+    "Tester",
+    "Trial",
+    "probe",
+    "score",
+    "targets",
+    "task_digest",
+]

@@ -1,0 +1,137 @@
+"""Runs pytest in this process, writing one JSON line for each event as it happens."""
+
+from __future__ import annotations
+
+import importlib
+import json
+import os
+import sys
+import traceback
+from contextlib import nullcontext
+from typing import Any, Callable, Generator
+
+import pytest
+
+from . import imports
+
+MAX_MESSAGE = 1000
+_RANK = {"": 0, "skipped": 1, "passed": 2, "error": 3, "failed": 4}
+Wrapper = Generator[None, Any, None]
+
+
+class Recorder:
+    """A pytest plugin. Test ids are node ids, with the path taken from the repo's root."""
+
+    def __init__(self, root: str, write: Callable[..., None]) -> None:
+        self._root = root
+        self._write = write
+        self._ids: dict[str, str] = {}
+        self._state = self._message = self._fallback = ""
+
+    def _path(self, node: Any) -> str:
+        return os.path.relpath(getattr(node, "path", None) or node.fspath, self._root)
+
+    def _describe(self, error: BaseException) -> str:
+        """The error, and the last place in the repo that it passed through."""
+        while type(error).__name__ in ("CollectError", "ConftestImportFailure") and error.__cause__:
+            error = error.__cause__
+        if isinstance(error, SyntaxError):
+            return f"{type(error).__name__}: {error.msg} ({error.filename}:{error.lineno})"
+        text = "".join(traceback.format_exception_only(type(error), error)).strip()[:MAX_MESSAGE]
+        places = [
+            f" ({frame.f_code.co_filename}:{line})"
+            for frame, line in traceback.walk_tb(error.__traceback__)
+            if frame.f_code.co_filename.startswith(self._root + "/")
+        ]
+        first, newline, rest = text.partition("\n")
+        return first + "".join(places[-1:]) + newline + rest
+
+    @pytest.hookimpl(hookwrapper=True)
+    def pytest_load_initial_conftests(self, early_config: Any) -> Wrapper:
+        early_config.known_args_namespace.cov_source = []  # coverage only costs time here
+        outcome = yield
+        if outcome.excinfo:
+            self._write(event="fatal", message=self._describe(outcome.excinfo[1]))
+
+    @pytest.hookimpl(hookwrapper=True)
+    def pytest_cmdline_main(self, config: Any) -> Wrapper:
+        # Every test runs, in this process, whatever the repo's own options say.
+        vars(config.option).update(maxfail=0, numprocesses=0, dist="no", stepwise=False)
+        yield
+
+    def pytest_itemcollected(self, item: Any) -> None:
+        self._ids[item.nodeid] = f"{self._path(item)}::{item.nodeid.partition('::')[2]}"
+
+    def pytest_exception_interact(self, node: Any, call: Any, report: Any) -> None:
+        message = self._describe(call.excinfo.value)
+        if report.when == "collect":
+            self._write(event="uncollected", id=self._path(node), message=message)
+        else:
+            self._message = self._message or message
+
+    def pytest_runtest_logstart(self, nodeid: str) -> None:
+        self._state = self._message = self._fallback = ""
+        self._write(event="start", id=self._ids.get(nodeid, nodeid))
+
+    def pytest_runtest_logreport(self, report: Any) -> None:
+        # Subtests report under their parent's id, and the parent may then say that it passed.
+        if report.failed:
+            state = "failed" if report.when == "call" else "error"
+            self._fallback = str(report.longrepr).strip().rpartition("\n")[2]
+        elif report.skipped:
+            state = "skipped"
+            reason = (
+                report.longrepr[2] if isinstance(report.longrepr, tuple) else "expected to fail"
+            )
+            self._fallback = self._fallback or reason
+        else:
+            is_test = report.when == "call" and not hasattr(report, "context")
+            state = "passed" if report.passed and is_test else ""
+        self._state = max(self._state, state, key=_RANK.__getitem__)
+
+    def pytest_runtest_logfinish(self, nodeid: str) -> None:
+        state = self._state or "skipped"
+        message = "" if state == "passed" else self._message or self._fallback[:MAX_MESSAGE]
+        self._write(event="test", id=self._ids.get(nodeid, nodeid), state=state, message=message)
+
+
+def run(job: dict[str, Any], root: str, results: int, preloaded: set[str] | None) -> int:
+    """`preloaded` holds the variables that a warm worker's imports read; None when cold."""
+    process = os.getpid()
+
+    def write(**event: object) -> None:
+        if os.getpid() == process:  # not in a child that a test forked
+            os.write(
+                results, json.dumps(event, ensure_ascii=False).encode(errors="replace") + b"\n"
+            )
+
+    def changed(key: str) -> None:
+        if preloaded and key in preloaded:
+            write(event="stale")
+            os._exit(0)
+
+    if preloaded is not None:
+        # Plugins were imported before pytest could rewrite their asserts, which it warns about.
+        hook = importlib.import_module("_pytest.assertion.rewrite").AssertionRewritingHook
+        hook._warn_already_imported = lambda *args: None
+        watch = imports.watch_changes(changed)
+    elif job["survey"]:
+        watch = imports.survey(lambda found: write(event="imports", imports=found))
+    else:
+        watch = nullcontext()  # type: ignore[assignment]
+    arguments = ["--continue-on-collection-errors", "--tb=native", "-p", "no:randomly", "-q"]
+    sys.argv = [os.path.join(os.path.dirname(pytest.__file__), "__main__.py"), *arguments]
+    sys.argv += job["arguments"]
+    sys.path.insert(0, os.getcwd())  # as `python -m pytest` does
+    with watch:
+        code = int(pytest.main(sys.argv[1:], plugins=[Recorder(root, write)]))
+    write(event="finish", code=code)
+    return code
+
+
+def main() -> None:
+    root, results, job = sys.argv[2], int(sys.argv[3]), json.loads(sys.argv[4])
+    os.set_inheritable(results, False)
+    code = run(job, root, results, None)
+    sys.stdout.flush()
+    os._exit(code)  # threads that the tests left would keep the process alive

@@ -1,0 +1,117 @@
+"""What a repo's workers are started with: their sandbox, variables and paths."""
+
+import os
+import shlex
+import shutil
+from dataclasses import dataclass
+from pathlib import Path
+from string import Template
+
+from aspect_ci.errors import InputError
+from aspect_ci.suite_records import RunnerSpec
+from aspect_ci.testing.environment import Environment
+from aspect_ci.testing.inside.isolate import DATA, HOME
+from aspect_ci.testing.sandbox import INSIDE, INSIDE_MOUNT, Isolation, sandbox_command, toolchain
+from aspect_ci.testing.services import find_service
+
+_SYSTEM_PATH = ("/usr/local/bin", "/usr/bin", "/bin", "/usr/sbin", "/sbin")
+
+
+@dataclass(frozen=True)
+class Workplace:
+    """What code needs in order to run in a repo's environment."""
+
+    environment: Environment
+    env: dict[str, str]
+    read: tuple[Path, ...]  # folders to mount where they are
+    read_at: dict[str, Path]
+    before: tuple[str, ...]  # shell commands that start the services and set them up
+
+
+def _programs(environment: Environment, runner: RunnerSpec) -> list[Path]:
+    names = shlex.split(runner.test_command.partition(" ")[0]) if runner.test_command else []
+    if any(environment.modules.iterdir()) or {"npm", "npx"} & set(names):
+        names.append("node")
+    return [Path(found) for name in names if "/" not in name and (found := shutil.which(name))]
+
+
+def workplace(
+    environment: Environment, runner: RunnerSpec, cache: Path, scratch: Path, isolation: Isolation
+) -> Workplace:
+    if runner.services and isolation == "none":
+        raise InputError(
+            f"repos.{environment.repo}.services: each cell's servers need the sandbox's private "
+            "network. Run without --no-sandbox."
+        )
+    services = [find_service(name, cache, scratch) for name in runner.services]
+    own = (environment.venv / "bin", environment.project / runner.workdir / "node_modules/.bin")
+    programs = _programs(environment, runner) + [service.program for service in services]
+    path = [*own, *(program.parent for program in programs), *_SYSTEM_PATH]
+    env = {
+        "PATH": os.pathsep.join(dict.fromkeys(map(str, path))),
+        "HOME": HOME,
+        "USER": "tester",
+        "LANG": "C.UTF-8",
+        "TZ": "UTC",
+        "PYTHONHASHSEED": "0",  # or the ids of tests parametrized by a set would vary
+        "VIRTUAL_ENV": str(environment.venv),
+    }
+    for service in services:
+        env |= service.env
+    known = {**env, "REPO": str(environment.project)}
+    env |= {name: Template(value).safe_substitute(known) for name, value in runner.env.items()}
+    if "PYTHONPATH" in env:
+        workdir = environment.project / runner.workdir
+        entries = env["PYTHONPATH"].split(os.pathsep)
+        env["PYTHONPATH"] = os.pathsep.join(os.path.normpath(workdir / entry) for entry in entries)
+    base = environment.python.parent / environment.python.readlink()
+    folders = [folder for program in (base, *programs) for folder in toolchain(program)]
+    return Workplace(
+        environment,
+        env,
+        tuple(dict.fromkeys([environment.venv, environment.modules, *folders])),
+        {target: source for service in services for target, source in service.mounts.items()},
+        (*(service.start for service in services), *runner.setup),
+    )
+
+
+@dataclass(frozen=True)
+class Launch:
+    session: dict[str, object]  # for the noxfile
+    config: dict[str, object]  # for the worker
+
+
+def worker_launch(place: Workplace, scratch: Path, isolation: Isolation, tree: Path) -> Launch:
+    """A sandbox that serves one cell can't hide anything from it, so it gets only that cell's."""
+    environment = place.environment
+    folders = {"trees": tree.parent, "built": environment.built, "bytecode": environment.bytecode}
+    command, code, paths = [], str(INSIDE), {name: str(path) for name, path in folders.items()}
+    if isolation != "none":
+        nested = isolation == "nested"
+        code, paths = INSIDE_MOUNT, {name: f"{DATA}/{name}" for name in folders}
+        trees = {paths["trees"]: tree.parent} if nested else {f"{paths['trees']}/{tree.name}": tree}
+        command = sandbox_command(
+            scratch,
+            nested=nested,
+            read=place.read,
+            read_at={**place.read_at, **trees, paths["built"]: environment.built},
+            write_at={paths["bytecode"]: environment.bytecode} if nested else {},
+            empty=[environment.project, *([] if nested else [Path(paths["bytecode"])])],
+            env=place.env,
+        )
+    return Launch(
+        {
+            "name": environment.session,
+            "folder": str(environment.project.parent),
+            "worker": [*command, str(environment.python), f"{code}/launch.py", "worker"],
+            "env": {} if command else place.env,
+        },
+        {
+            **paths,
+            "isolation": isolation,
+            "project": str(environment.project),
+            "editable": environment.installed.editable,
+            "mounted": [str(path) for path in place.read],
+            "scratch": str(scratch),
+        },
+    )

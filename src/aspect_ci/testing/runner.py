@@ -1,0 +1,203 @@
+"""Runs jobs in one environment: warm where that is proven to be the same as cold, and once each."""
+
+import asyncio
+import base64
+import posixpath
+import shlex
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal
+
+from aspect_ci.store import Store, digest
+from aspect_ci.suite_records import Files, RunnerSpec, Tree
+from aspect_ci.testing.launch import Workplace, worker_launch
+from aspect_ci.testing.outcome import Imports, Outcome, Report, read_report
+from aspect_ci.testing.sandbox import Isolation
+from aspect_ci.testing.slots import Slots
+from aspect_ci.testing.workers import Pool, Worker, WorkerFailed
+
+_VERSION = 1  # of what a job does; raise it when stored outcomes would no longer hold
+_START_TIMEOUT = 300
+_MAX_RESTARTS = 6
+_PATCH_BEFORE_IMPORT = {"gevent.monkey", "eventlet.patcher"}
+Mode = Literal["warm", "cold", "survey"]
+
+
+@dataclass(frozen=True)
+class Job:
+    """Some tests, on a tree with an answer and then the hidden files laid over it."""
+
+    tree: Tree
+    paths: tuple[str, ...]  # from the repo's root; none for the runner's default
+    ignore: tuple[str, ...] = ()
+    hidden: Files = field(default_factory=dict)
+    answer: Files = field(default_factory=dict)
+    cold: bool = False
+
+    @property
+    def key(self) -> str:
+        files = dict(self.answer), dict(self.hidden)
+        return digest(self.tree.digest, self.paths, self.ignore, files)
+
+
+@dataclass(frozen=True)
+class Machine:
+    """What all of a run's runners share."""
+
+    cache: Path
+    scratch: Path
+    isolation: Isolation
+    slots: Slots
+    pool: Pool
+
+
+class Runner:
+    def __init__(self, machine: Machine, place: Workplace, spec: RunnerSpec) -> None:
+        self._machine, self._place, self.spec = machine, place, spec
+        self._outcomes = Store(machine.cache / "outcomes", Outcome)
+        self._plans = Store(place.environment.folder / "imports", Imports)
+        self._running: dict[str, asyncio.Event] = {}
+        self._unstored: dict[str, Outcome] = {}
+        self._imports: Imports | None = None
+        self._scope = digest(
+            _VERSION,
+            place.environment.installed.fingerprint,
+            spec.model_dump(mode="json", exclude={"tests"}),
+            machine.isolation == "none",
+        )
+
+    @property
+    def warm(self) -> bool:
+        return self._imports is not None
+
+    async def calibrate(self, jobs: Sequence[Job]) -> None:
+        """Runs untouched jobs cold and then warm, and stays warm only if they agree."""
+        if self.spec.test_command or self._machine.isolation == "single":
+            return
+        cold = await asyncio.gather(*(self._once(job, "survey") for job in jobs))
+        surveys = [outcome.imports for outcome in cold if outcome.imports]
+        merged = {
+            name: tuple(dict.fromkeys(item for found in surveys for item in getattr(found, name)))
+            for name in Imports.model_fields
+        }
+        if not surveys or _PATCH_BEFORE_IMPORT.intersection(merged["modules"]):
+            return
+        if not any(outcome.ending == "finished" for outcome in cold):
+            return
+        self._imports = Imports(**merged)
+        try:
+            agreed = await asyncio.gather(*map(self._agrees, jobs, cold))
+        except WorkerFailed:
+            agreed = [False]
+        if not all(agreed):
+            self._imports = None
+
+    async def _agrees(self, job: Job, cold: Outcome) -> bool:
+        """A difference that does not repeat comes from a flaky test, not from being warm."""
+        warm = await self.run(job)
+        differing = warm.varies_from(cold)
+        if warm.ending != cold.ending or warm.uncollected.keys() != cold.uncollected.keys():
+            return False
+        if differing:
+            differing -= cold.varies_from(await self._once(job, "cold", 1))
+            differing -= warm.varies_from(await self.run(job, 1))
+        return not differing
+
+    async def run(
+        self, job: Job, attempt: int = 0, *, alone: bool = False, since: float = 0
+    ) -> Outcome:
+        """Each `attempt` is a run of its own. A stored one serves unless it is before `since`."""
+        if self._imports and not job.cold:
+            outcome = await self._once(job, "warm", attempt, alone, since)
+            if outcome.ending != "stale":
+                return outcome
+        return await self._once(job, "cold", attempt, alone, since)
+
+    async def _once(
+        self, job: Job, mode: Mode, attempt: int = 0, alone: bool = False, since: float = 0
+    ) -> Outcome:
+        key = digest(self._scope, job.key, mode, attempt, alone)
+        while other := self._running.get(key):
+            await other.wait()
+        outcome = self._unstored.get(key) or self._outcomes.get(key)
+        if outcome and outcome.created >= since:
+            return outcome
+        self._running[key] = asyncio.Event()
+        try:
+            async with self._machine.slots.take(alone=alone):
+                try:
+                    outcome = await self._execute(job, mode)
+                except WorkerFailed:
+                    outcome = await self._execute(job, mode)
+            # An untouched run that fails may need something that is installed before the next.
+            if job.answer or outcome.ending in ("finished", "stale"):
+                self._outcomes.put(key, outcome)
+            else:
+                self._unstored[key] = outcome
+            return outcome
+        finally:
+            self._running.pop(key).set()
+
+    async def _execute(self, job: Job, mode: Mode) -> Outcome:
+        machine, warm = self._machine, mode == "warm"
+        kind = (self, warm)
+        async with machine.pool.worker(kind, reuse=machine.isolation != "single") as worker:
+            if not worker.started:
+                await self._start(worker, job, warm)
+            reply = await worker.ask(self._message(job, mode), self.spec.timeout + _START_TIMEOUT)
+        return read_report(Report.model_validate(reply), junit=bool(self.spec.test_command))
+
+    async def _start(self, worker: Worker, job: Job, warm: bool) -> None:
+        machine = self._machine
+        launch = worker_launch(self._place, machine.scratch, machine.isolation, job.tree.path)
+        await worker.start(launch, self._place.environment.envdir)
+        surveyed = self._imports if warm else None
+        key = digest(self._scope, surveyed and surveyed.model_dump())
+        plan = surveyed and (self._plans.get(key) or surveyed)
+        for _ in range(_MAX_RESTARTS):
+            config = {**launch.config, "imports": plan and plan.model_dump()}
+            reply = await worker.ask(config, _START_TIMEOUT)
+            if not plan or "refused" not in reply:
+                return
+            plan = plan.model_copy(update={"refused": (*plan.refused, *reply["refused"])})
+            self._plans.put(key, plan)
+        raise WorkerFailed("The repo's imports can't be loaded ahead of its tests.")
+
+    def _message(self, job: Job, mode: Mode) -> dict[str, object]:
+        spec = self.spec
+
+        def relative(path: str) -> str:
+            path = posixpath.relpath(f"/{path}", f"/{spec.workdir}")
+            return f"./{path}" if path.startswith(("-", "@")) else path
+
+        paths = [relative(path) for path in job.paths]
+        files = [*job.answer.items(), *job.hidden.items()]
+        # Deletions go first, as a file may take the place of a folder.
+        files.sort(key=lambda file: (file[0] in job.hidden, file[1] is not None))
+        return {
+            "tree": job.tree.path.name,
+            "files": [
+                (path, None if data is None else base64.b64encode(data).decode())
+                for path, data in files
+            ],
+            "added": [
+                path for path, data in files if data is not None and path not in job.tree.blobs
+            ],
+            "workdir": spec.workdir,
+            "before": self._place.before,
+            "arguments": [
+                *spec.pytest_args,
+                *(f"--ignore={relative(p)}" for p in job.ignore),
+                *paths,
+            ],
+            "command": spec.test_command
+            and spec.test_command.replace("{tests}", shlex.join(paths)),
+            "junit": spec.junit,
+            "timeout": spec.timeout,
+            "memory": spec.memory,
+            "warm": mode == "warm",
+            "survey": mode == "survey",
+            "trusted": not job.answer,
+            "editable_paths": self._place.environment.installed.editable_paths,
+        }

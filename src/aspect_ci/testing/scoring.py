@@ -1,0 +1,156 @@
+"""Turns a task's runs into its target tests and each answer's status. No I/O."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from aspect_ci.run_record import Status, TaskRecord
+from aspect_ci.store import digest
+from aspect_ci.suite_records import Task
+from aspect_ci.testing.outcome import Outcome, lies_in
+from aspect_ci.testing.parts import Part
+from aspect_ci.testing.trial import Attempt
+
+MAX_FAILURES = 200  # messages kept for one cell; every test id is kept
+
+
+@dataclass(frozen=True)
+class Trial:
+    """One answer's attempt at each part of the baseline, or why there is none."""
+
+    attempts: tuple[Attempt, ...] = ()
+    missing: str = ""
+
+
+@dataclass(frozen=True)
+class Baseline:
+    """A task's tests on the untouched repo and, if it has one, with its solution."""
+
+    task: Task
+    parts: tuple[Part, ...] = ()
+    reference: Trial | None = None
+    unrelated: frozenset[str] = frozenset()  # the repo's own tests that already fail
+    problem: str = ""  # why no answer can be scored
+    notes: tuple[str, ...] = ()
+
+    @property
+    def flaky(self) -> set[str]:
+        return {test for part in self.parts for test in part.flaky}
+
+    @property
+    def broken_by_solution(self) -> set[str]:
+        """An answer can't be blamed for these."""
+        attempts = self.reference.attempts if self.reference else ()
+        return {test for attempt in attempts for test in attempt.lost} - self.flaky
+
+
+@dataclass(frozen=True)
+class Score:
+    status: Status
+    reason: str = ""
+    fixed: tuple[str, ...] = ()
+    broken: tuple[str, ...] = ()
+    failures: dict[str, str] = field(default_factory=dict)
+
+
+def _unproven_targets(part: Part, attempts: list[Attempt]) -> set[str]:
+    """With no solution to go by, the answers show which skipped or unloadable tests can run."""
+    before = part.untouched
+    ran = {
+        test
+        for attempt in attempts
+        for test, state in attempt.outcome.tests.items()
+        if state != "skipped"
+    }
+    found = {test for test, state in before.tests.items() if state in ("failed", "error")}
+    found |= {test for test in ran if before.tests.get(test) == "skipped"}
+    new = ran - before.tests.keys()
+    for place in before.uncollected:
+        inside = {test for test in new if part.role == "overlaid" or lies_in(test, place)}
+        found |= inside or {place}
+    if not before.tests:
+        found |= new
+    return found
+
+
+def _targets_by_part(baseline: Baseline, trials: Sequence[Trial]) -> list[set[str]]:
+    has_hidden = any(part.role == "hidden" for part in baseline.parts)
+    found = []
+    for index, part in enumerate(baseline.parts):
+        beside_hidden = has_hidden and part.role != "hidden"
+        if part.role == "own" or (beside_hidden and not baseline.reference):
+            tests = set()
+        elif baseline.reference:
+            tests = set(baseline.reference.attempts[index].gained)
+            if beside_hidden:  # ids that only the solution's own names give rise to are not fair
+                tests &= part.untouched.tests.keys()
+        else:
+            attempts = [trial.attempts[index] for trial in trials if trial.attempts]
+            tests = _unproven_targets(part, attempts) - baseline.unrelated
+        found.append(tests - baseline.flaky)
+    return found
+
+
+def targets(baseline: Baseline, trials: Sequence[Trial] = ()) -> set[str]:
+    return set().union(*_targets_by_part(baseline, trials))
+
+
+def _score(trial: Trial, wanted: list[set[str]], left_out: set[str]) -> Score:
+    if not trial.attempts:
+        return Score("missing", trial.missing)
+    fixed: set[str] = set()
+    broken: dict[str, Outcome] = {}
+    failing: dict[str, Outcome] = {}
+    for attempt, tests in zip(trial.attempts, wanted, strict=True):
+        fixed |= tests & attempt.gained
+        broken |= dict.fromkeys(attempt.lost - left_out, attempt.outcome)
+        failing |= dict.fromkeys(tests - attempt.gained, attempt.outcome)
+    shown = [*sorted(broken)[:MAX_FAILURES], *sorted(failing)[:MAX_FAILURES]]
+    outcomes = broken | failing
+    timeouts = [a.outcome.reason for a in trial.attempts if a.outcome.ending == "timeout"]
+    wrecks = [attempt.wreck for attempt in trial.attempts if attempt.wreck]
+    counts = [f"{len(failing)} of {len(failing) + len(fixed)} target tests fail"] if failing else []
+    counts += [f"{len(broken)} broke"] if broken else []
+    status: Status
+    if timeouts:
+        status, reason = "timeout", timeouts[0]
+    elif wrecks and (broken or failing):
+        status, reason = "catastrophic", wrecks[0]
+    elif counts or not fixed:
+        status, reason = "unresolved", f"{'; '.join(counts) or 'No target test ran'}."
+    else:
+        status, reason = "resolved", ""
+    failures = {test: outcomes[test].why_not(test) for test in shown}
+    return Score(status, reason, tuple(sorted(fixed)), tuple(sorted(broken)), failures)
+
+
+def task_digest(task: Task) -> str:
+    solution = task.solution and dict(task.solution)
+    request = task.description, task.expectations, task.files
+    return digest(request, dict(task.hidden), task.patch, solution)
+
+
+def score(baseline: Baseline, trials: Sequence[Trial]) -> tuple[TaskRecord, list[Score]]:
+    """Takes all of a task's trials at once, so that every arm is held to the same tests."""
+    wanted = _targets_by_part(baseline, trials)
+    flaky = baseline.flaky
+    left_out = flaky | baseline.broken_by_solution
+    states = {
+        test: state for part in baseline.parts for test, state in part.untouched.tests.items()
+    }
+    counts = Counter(state for test, state in states.items() if test not in flaky)
+    all_targets = set().union(*wanted)
+    task = baseline.task
+    record = TaskRecord(
+        repo=task.repo,
+        id=task.id,
+        name=task.name,
+        digest=task_digest(task),
+        targets=tuple(sorted(all_targets)),
+        passing=counts["passed"],
+        failing=counts["failed"] + counts["error"] + len(all_targets - states.keys()),
+        skipped=counts["skipped"],
+        flaky=tuple(sorted(flaky)),
+        seconds=round(sum(part.untouched.seconds for part in baseline.parts), 2),
+    )
+    return record, [_score(trial, wanted, left_out) for trial in trials]

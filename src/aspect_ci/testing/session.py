@@ -1,0 +1,70 @@
+"""Starts a repo's nox session, as a process that holds no key and no token."""
+
+import asyncio
+import json
+import os
+import re
+import signal
+import sys
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import IO
+
+NOXFILE = Path(__file__).with_name("noxfile.py")
+# What installers need in order to find compilers, indexes, proxies and certificates.
+_FOR_INSTALLERS = re.compile(
+    r"PATH|HOME|USER|LANG|LC_\w+|TMPDIR|CI|XDG_\w+|LD_LIBRARY_PATH|PYENV_\w+|CC|CXX|\w*FLAGS|"
+    r"PKG_CONFIG_PATH|(UV|PIP|NPM_CONFIG|COREPACK|CARGO|RUSTUP|POETRY)_\w+|JAVA_HOME|"
+    r"(HTTPS?|ALL|NO)_PROXY|SSL_CERT_\w+|\w+_CA_BUNDLE|NODE_EXTRA_CA_CERTS|GIT_SSL_CAINFO",
+    re.IGNORECASE,
+)
+_WRONG_PLACE = {"UV_PYTHON", "UV_PROJECT_ENVIRONMENT", "UV_SYSTEM_PYTHON", "UV_PUBLISH_TOKEN"}
+
+
+def installer_env() -> dict[str, str]:
+    return {
+        name: value
+        for name, value in os.environ.items()
+        if _FOR_INSTALLERS.fullmatch(name) and name not in _WRONG_PLACE
+    }
+
+
+async def start_session(
+    session: Mapping[str, object],
+    envdir: Path,
+    log: IO[bytes],
+    env: Mapping[str, str],
+    *,
+    talk: bool = False,
+) -> asyncio.subprocess.Process:
+    """With `talk`, its standard input and output are pipes to the worker."""
+    return await asyncio.create_subprocess_exec(
+        *(sys.executable, "-P", "-m", "nox", "-f", NOXFILE, "--envdir", envdir),
+        *("--error-on-missing-interpreters", "--nocolor"),
+        stdin=asyncio.subprocess.PIPE,
+        stdout=asyncio.subprocess.PIPE if talk else log,
+        stderr=log,
+        env={**env, "ASPECT_CI_SESSION": json.dumps(session)},
+        start_new_session=True,
+        limit=1 << 22,
+    )
+
+
+async def end_session(process: asyncio.subprocess.Process, grace: float = 0) -> None:
+    """A worker ends its cell and cleans up when its input closes; `grace` waits for that."""
+    assert process.stdin
+    process.stdin.close()
+    try:
+        with suppress(TimeoutError):
+            await asyncio.wait_for(process.wait(), grace)
+    finally:
+        if process.returncode is None:
+            with suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGKILL)
+            await process.wait()
+
+
+def tail(log: IO[bytes], lines: int = 25) -> str:
+    log.seek(max(0, log.seek(0, os.SEEK_END) - 8000))
+    return "\n".join(log.read().decode(errors="replace").strip().splitlines()[-lines:])

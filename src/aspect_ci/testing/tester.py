@@ -1,0 +1,155 @@
+"""The stage's entry: gives each task a baseline, and tries answers against it."""
+
+import asyncio
+import os
+from collections.abc import Callable, Coroutine
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, Self, TypeVar
+
+from aspect_ci.errors import InputError
+from aspect_ci.suite_records import Files, Task
+from aspect_ci.testing import diagnose
+from aspect_ci.testing.environment import locate, provide
+from aspect_ci.testing.launch import workplace
+from aspect_ci.testing.parts import Part, Role, jobs_for, own_job
+from aspect_ci.testing.recipe import recipe_for
+from aspect_ci.testing.runner import Job, Machine, Runner
+from aspect_ci.testing.sandbox import Isolation
+from aspect_ci.testing.scoring import Baseline, Trial
+from aspect_ci.testing.slots import Slots
+from aspect_ci.testing.trial import attempt
+from aspect_ci.testing.workers import Pool, WorkerFailed
+
+T = TypeVar("T")
+
+
+class Tester:
+    """`async with Tester(...) as tester:`. Leaving it ends every process that it started."""
+
+    __test__ = False
+
+    def __init__(
+        self,
+        cache: Path,
+        scratch: Path,
+        isolation: Isolation,
+        *,
+        jobs: int | None = None,
+        warm: bool = True,
+    ) -> None:
+        count = jobs or len(os.sched_getaffinity(0))
+        self._machine = Machine(cache, scratch, isolation, Slots(count), Pool(2 * count))
+        self._warm = warm
+        self._shared: dict[object, asyncio.Task[Any]] = {}
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        for work in self._shared.values():
+            work.cancel()
+        await asyncio.gather(*self._shared.values(), return_exceptions=True)
+        await self._machine.pool.close()
+
+    async def _share(self, key: object, start: Callable[[], Coroutine[Any, Any, T]]) -> T:
+        """Does the work once, for everyone who asks."""
+        if key not in self._shared:
+            self._shared[key] = asyncio.create_task(start())
+        result: T = await asyncio.shield(self._shared[key])
+        return result
+
+    async def runner(self, task: Task) -> Runner:
+        """Builds the task's environment if need be. Raises InputError if that fails."""
+        return await self._share((task.repo, task.tree.digest), lambda: self._find_runner(task))
+
+    async def _find_runner(self, task: Task) -> Runner:
+        machine = self._machine
+        recipe = recipe_for(task.repo, task.tree, task.runner)
+        layout = locate(machine.cache, task.repo, task.runner, recipe)
+
+        async def start() -> Runner:
+            async with machine.slots.take():
+                environment = await provide(layout, task.tree, task.runner, recipe)
+            place = workplace(
+                environment, task.runner, machine.cache, machine.scratch, machine.isolation
+            )
+            runner = Runner(machine, place, task.runner)
+            if self._warm:
+                await runner.calibrate(list(jobs_for(task).values()))
+            return runner
+
+        return await self._share(layout.folder, start)
+
+    async def _part(self, runner: Runner, role: Role, job: Job) -> Part:
+        async def start() -> Part:
+            return Part(role, job, await runner.run(job))
+
+        return await self._share((runner, role, job.key, job.cold), start)
+
+    async def own_suite(self, task: Task) -> Part | None:
+        """The repo's own tests where the task starts, with nothing laid over them."""
+        job = own_job(task)
+        return await self._part(await self.runner(task), "own", job) if job else None
+
+    async def baseline(self, task: Task, solution: Files | None) -> Baseline:
+        try:
+            baseline = await self._baseline(task, solution, cold=False)
+            if await self._needs_cold(baseline, solution):
+                baseline = await self._baseline(task, solution, cold=True)
+        except (InputError, WorkerFailed) as error:
+            return Baseline(task, problem=str(error))
+        return replace(baseline, problem=baseline.problem or diagnose.task_problem(baseline))
+
+    async def _baseline(self, task: Task, solution: Files | None, cold: bool) -> Baseline:
+        runner = await self.runner(task)
+        jobs = jobs_for(task)
+        parts = await asyncio.gather(
+            *(
+                self._part(runner, role, replace(job, cold=cold and role != "own"))
+                for role, job in jobs.items()
+            )
+        )
+        baseline = Baseline(task, tuple(parts))
+        if "own" in jobs or ("overlaid" in jobs and solution is None):
+            own = await self.own_suite(task)
+            if own and (problem := diagnose.own_suite_problem(task, own.untouched)):
+                return replace(baseline, problem=problem)
+            if own:
+                before = own.untouched
+                failing = {test for test in before.tests if not before.passed(test)}
+                baseline = replace(
+                    baseline,
+                    unrelated=frozenset() if "hidden" in jobs else frozenset(failing),
+                    notes=tuple(diagnose.own_suite_notes(task, before)),
+                )
+        if solution is not None:
+            baseline = replace(baseline, reference=await self.trial(baseline, solution))
+        return baseline
+
+    async def _needs_cold(self, baseline: Baseline, solution: Files | None) -> bool:
+        """Calibration sees one task. Another's tests may be the ones that fail only when warm."""
+        runner = await self.runner(baseline.task)
+        if not (runner.warm and solution and baseline.reference and baseline.reference.attempts):
+            return False
+        part, warm = baseline.parts[0], baseline.reference.attempts[0].outcome
+        failing = [test for test, state in warm.tests.items() if state in ("failed", "error")]
+        if not failing and warm.ending == "finished" and not warm.uncollected:
+            return False
+        cold = await runner.run(replace(part.job, answer=solution, cold=True))
+        differs = (cold.ending, cold.uncollected.keys()) != (warm.ending, warm.uncollected.keys())
+        return differs or any(map(cold.passed, failing))
+
+    async def trial(self, baseline: Baseline, files: Files) -> Trial:
+        runner = await self.runner(baseline.task)
+        results = await asyncio.gather(
+            *(attempt(runner, part, files) for part in baseline.parts), return_exceptions=True
+        )
+        attempts = []
+        for result in results:
+            if isinstance(result, WorkerFailed):
+                return Trial(missing=str(result))
+            if isinstance(result, BaseException):
+                raise result
+            attempts.append(result)
+        return Trial(tuple(attempts))

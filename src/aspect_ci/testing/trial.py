@@ -1,0 +1,118 @@
+"""Runs an answer against one part of a task's tests, and repeats whatever differs.
+
+Tests run side by side, so one that depends on timing can flip. A break therefore has to repeat
+with the machine to itself, and a test that an answer fixes has to fail that way untouched.
+"""
+
+import asyncio
+import re
+from dataclasses import dataclass, replace
+
+from aspect_ci.suite_records import Files
+from aspect_ci.testing.outcome import Outcome, file_of, lies_in
+from aspect_ci.testing.parts import Part
+from aspect_ci.testing.runner import Job, Runner
+from aspect_ci.testing.workers import WorkerFailed
+
+# Further untouched runs behind a break. All tasks share those of the repo's own suite.
+_UNTOUCHED_REPEATS = {"own": 5, "hidden": 2, "overlaid": 1}
+# Tests can start to fail with the date, so a break is checked against a run from about then.
+_SAME_TIME = 3600
+_SYNTAX_ERROR = re.compile(r"(?:Syntax|Indentation|Tab)Error: .* \((.+):\d+\)")
+
+
+@dataclass(frozen=True)
+class Attempt:
+    """How one part went with an answer."""
+
+    outcome: Outcome  # without the tests that pass both with it and untouched
+    gained: frozenset[str]
+    lost: frozenset[str]
+    wreck: str  # why tests that ran untouched can't be collected or run to the end
+
+
+def _wreck(part: Part, outcome: Outcome, job: Job, junit: bool) -> str:
+    before = part.untouched
+    for message in (outcome.reason, *outcome.uncollected.values(), *outcome.messages.values()):
+        found = _SYNTAX_ERROR.match(message)
+        if found and found[1] in job.answer:
+            return found[0]
+    if outcome.ending == "crashed":
+        return outcome.reason if before.tests or before.ending == "finished" else ""
+    for place, cause in outcome.uncollected.items():
+        if place not in before.uncollected and (
+            junit or any(lies_in(t, place) for t in before.tests)
+        ):
+            return f"{place} can't be collected: {cause}"
+    if set(outcome.tests.values()) == {"error"} and set(before.tests.values()) - {
+        "error",
+        "skipped",
+    }:
+        return f"Every test fails while it is set up: {next(iter(outcome.messages.values()), '')}"
+    if junit:  # some runners say nothing of a file that they can't load
+        gone = {file_of(test) for test in before.tests if "::" in test and before.passed(test)}
+        if gone := gone - set(map(file_of, outcome.tests)):
+            return f"{min(gone)} no longer runs."
+    return ""
+
+
+def _lost(part: Part, outcome: Outcome) -> set[str]:
+    return set(filter(part.untouched.passed, part.untouched.varies_from(outcome)))
+
+
+async def _first_run(runner: Runner, part: Part, job: Job) -> Outcome:
+    outcome = await runner.run(job)
+    if outcome.ending in ("finished", part.untouched.ending):
+        return outcome
+    timed_out = outcome.ending == "timeout"
+    if timed_out and part.untouched.seconds < runner.spec.timeout / 4:
+        return outcome  # no load explains that
+    again = await runner.run(job, 1, alone=timed_out)
+    return again if again.ending == "finished" else outcome
+
+
+async def _repeating(runner: Runner, job: Job, lost: set[str], wrecked: bool) -> set[str]:
+    if not wrecked and not runner.spec.test_command:
+        files = tuple(sorted(set(map(file_of, lost))))
+        narrow = await runner.run(replace(job, paths=files), 2, alone=True)
+        if narrow.ending == "finished" and not any(map(narrow.passed, lost)):
+            return lost
+    # They may fail only after other tests, so the whole run has the last word.
+    again = await runner.run(job, 2, alone=not wrecked)
+    return {test for test in lost if not again.passed(test)}
+
+
+async def _check_untouched(runner: Runner, part: Part, outcome: Outcome, wrecked: bool) -> None:
+    before = part.untouched
+    varied = before.varies_from(outcome) & before.tests.keys()
+    lost = _lost(part, outcome)
+    repeats = []
+    if varied - lost and part.role != "own" and before.ending == "finished":
+        repeats.append(runner.run(part.job, 1, alone=True))
+    if lost or (varied and part.role == "own"):
+        count = 1 if wrecked else _UNTOUCHED_REPEATS[part.role]
+        since = outcome.created - _SAME_TIME
+        repeats += [runner.run(part.job, 2 + number, since=since) for number in range(count)]
+    for again in await asyncio.gather(*repeats):
+        if again.ending != before.ending:
+            raise WorkerFailed(f"The untouched tests don't always end alike. {again.reason}")
+        part.flaky.update(before.varies_from(again))
+
+
+async def attempt(runner: Runner, part: Part, files: Files) -> Attempt:
+    job = replace(part.job, answer=files)
+    outcome = await _first_run(runner, part, job)
+    wreck = _wreck(part, outcome, job, junit=bool(runner.spec.test_command))
+    lost = _lost(part, outcome)
+    if lost and outcome.ending == "finished":
+        lost = await _repeating(runner, job, lost, bool(wreck))
+        if wreck and not lost:
+            wreck = ""
+    await _check_untouched(runner, part, outcome, bool(wreck) or outcome.ending != "finished")
+    news = {
+        test: state
+        for test, state in outcome.tests.items()
+        if not (state == "passed" and part.untouched.passed(test))
+    }
+    gained = frozenset(test for test, state in news.items() if state == "passed")
+    return Attempt(outcome.model_copy(update={"tests": news}), gained, frozenset(lost), wreck)
