@@ -5,7 +5,7 @@ import random
 from datetime import UTC, datetime
 
 from aspect_ci.records import Usage
-from aspect_ci.run_record import ArmRecord, Cell, Comparison, Run, TaskRecord
+from aspect_ci.run_record import ArmRecord, Cell, Comparison, Run, TaskEffect, TaskRecord
 
 MODEL = "anthropic:claude-sonnet-5-6"
 CREATED = datetime(2027, 1, 2, 12, tzinfo=UTC)
@@ -111,3 +111,25 @@ def busy_run(repos=2, tasks=5, models=1, samples=3, arms=("base", "head"), seed=
     ]
     defaults = {"texts": texts, "arms": records, "spent": sum(c.cost or 0 for c in cells)}
     return run(cells, **defaults | {"commit": "4f2a9c1" * 5, "base": "b81d03e" * 5} | fields)
+
+
+def run_saying(text):
+    """A run with `text` in every field that a user, a model or a test can write."""
+    shared = {"repo": text, "model": text, "reason": text, "answer": text, "prompt": (text,)}
+    edit = {"broken": (text,), "failures": {text: text}, "dropped": (text,), "diff": text}
+    cells = [
+        cell(text, "base", **shared, status="no_edit"),
+        cell(text, "base", 2, **shared, broken=("other",)),
+        cell(text, text, **shared, **edit, served_by=text, transcript=text),
+        cell(text, text, 2, **shared, status="missing"),
+    ]
+    effect = TaskEffect(repo=text, task=text, a=0, b=-1)
+    return run(
+        cells,
+        tasks=[TaskRecord(repo=text, id=text, name=text, targets=TARGETS, flaky=(text,))],
+        arms=[ArmRecord(repo=text, name="base"), ArmRecord(repo=text, name=text, diff=text)],
+        comparisons=[comparison("worse", model=text, b=text, per_task=[effect])],
+        notes=[text],
+        texts={text: text},
+        **dict.fromkeys(("suite", "version", "commit", "base"), text),
+    )

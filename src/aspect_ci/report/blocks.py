@@ -54,7 +54,7 @@ class Link(NamedTuple):
 
 
 class Fold(NamedTuple):
-    title: str
+    title: Line
     blocks: Sequence["Block"]
 
 

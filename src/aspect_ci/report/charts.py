@@ -4,7 +4,7 @@ from xml.etree.ElementTree import Element
 
 from aspect_ci.report.chart_style import inline, label, new_chart
 from aspect_ci.report.figures import Tally
-from aspect_ci.report.numbers import count, number, points, rounded
+from aspect_ci.report.numbers import count, number, points
 from aspect_ci.run_record import Comparison
 
 _MOST_BARS = 24  # pairs of bars; the tables hold the rest
@@ -41,13 +41,9 @@ def net_tests(tally: Tally, titled: bool = False) -> str:
         no_data_text="No task was scored",
     )
     for arm, values in series.items():
-        chart.add(label(arm, 20), [_bar(value) for value in values])
+        chart.add(label(arm, 20), values)
     chart.add_xml_filter(_figures_clear_of_bars)
     return inline(chart, f"{title}, by repo and arm")
-
-
-def _bar(value: float | None) -> float | None:
-    return None if value is None else rounded(value)
 
 
 def _figures_clear_of_bars(root: Element) -> Element:
@@ -62,7 +58,7 @@ def effects(comparison: Comparison) -> str:
     """Each task's effect as a dot, above the overall effect and its interval."""
     tasks = sorted(comparison.per_task, key=lambda task: task.b - task.a)
     named = len(tasks) <= _MOST_NAMED
-    gap = max(1.5, len(tasks) / 12) if not named else 1.5
+    gap = 1.5 if named else len(tasks) / 12
     several = len({task.repo for task in tasks}) > 1
     ticks = [{"value": 0, "label": "Overall"}]
     dots: dict[str, list[dict[str, object]]] = {"loss": [], "tie": [], "gain": []}
@@ -78,7 +74,7 @@ def effects(comparison: Comparison) -> str:
             ticks.append({"value": gap + row, "label": label(name, 24)})
     if not named:
         ticks.append({"value": gap + len(tasks) / 2, "label": count(len(tasks), "task")})
-    edge = next((step for step in (50, 100) if 100 * max(reach) <= step), 200)
+    edge = next((step for step in (50, 100, 150) if 100 * max(reach) <= step), 200)
     chart = new_chart(
         "XY",
         classes=["chart", "effects"],
@@ -100,5 +96,5 @@ def effects(comparison: Comparison) -> str:
     chart.add("95% interval", ends, stroke=True, show_dots=False)
     overall = comparison.effect or 0
     tooltip = f"Overall: {points(overall)} points"
-    chart.add("overall", [{"value": (100 * overall, 0), "tooltip": tooltip}], dots_size=6)
+    chart.add("overall", [{"value": (100 * overall, 0), "tooltip": tooltip}], dots_size=4.5)
     return inline(chart, f"Each task's effect with {comparison.model}. {tooltip}")

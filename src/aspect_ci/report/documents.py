@@ -3,11 +3,10 @@
 from collections.abc import Sequence
 
 from aspect_ci.report import sections, task_detail, wording
-from aspect_ci.report.blocks import Block, Fold, Heading, Link, Listing, Paragraph
+from aspect_ci.report.blocks import Block, Code, Fold, Heading, Link, Listing, Paragraph
 from aspect_ci.report.console import console
 from aspect_ci.report.figures import Figures
 from aspect_ci.report.markdown import markdown
-from aspect_ci.report.outcome import headline_of
 from aspect_ci.report.room import Room
 from aspect_ci.run_record import Run
 
@@ -24,7 +23,7 @@ def _opening(figures: Figures, icon: bool = True) -> list[Block]:
     mark = f"{_ICONS.get(label, '⚪')} " if icon else ""
     blocks: list[Block] = [Heading((f"{mark}{label}: ", *sentence), 3)]
     if figures.run.outcome == "ran":
-        blocks.append(Paragraph(wording.key_figures(figures, headline_of(figures))))
+        blocks.append(Paragraph(wording.key_line(figures)))
     return blocks
 
 
@@ -74,7 +73,9 @@ def full_report(figures: Figures) -> str:
     blocks = [*_opening(figures), *_body(figures, room), *sections.asides(figures, room)]
     if changed := [arm for arm in figures.run.arms if arm.diff]:
         blocks.append(Heading("The change under test", 3))
-        blocks += [Fold(f"{arm.repo}: {arm.name}", [Listing(arm.diff)]) for arm in changed]
+        blocks += [
+            Fold((Code(arm.name), " in ", Code(arm.repo)), [Listing(arm.diff)]) for arm in changed
+        ]
     if figures.trials:
         blocks += [Heading("Each task", 3), *task_detail.task_tables(figures, room)]
         blocks += task_detail.task_pages(figures)

@@ -125,6 +125,11 @@ class Break(NamedTuple):
         """The later arm has it, and the first arm, which was scored, never does."""
         return len(self.counts) == 2 and self.samples[0] > 0 and self.counts[0] == 0
 
+    @property
+    def gone(self) -> bool:
+        """The later arm, which was scored, never has it."""
+        return self.samples[-1] > 0 and self.counts[-1] == 0
+
     def severity(self) -> tuple[bool, float, float]:
         shares = [n / of if of else 0.0 for n, of in zip(self.counts, self.samples, strict=True)]
         return self.new, shares[-1] - shares[0] if all(self.samples) else 0.0, shares[-1]

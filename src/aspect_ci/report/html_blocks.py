@@ -15,6 +15,7 @@ from aspect_ci.report.blocks import (
     Paragraph,
     Strong,
     Table,
+    plain,
     spans,
 )
 
@@ -28,10 +29,19 @@ def html_line(line: Line) -> str:
     return "".join(map(_span, spans(line)))
 
 
-def _row(tag: str, cells: Sequence[Line], labels: int) -> str:
-    openings = (f'<{tag} class="n">' if i >= labels else f"<{tag}>" for i in range(len(cells)))
-    parts = (f"{at}{html_line(cell)}</{tag}>" for at, cell in zip(openings, cells, strict=True))
-    return f"<tr>{''.join(parts)}</tr>"
+def _table(table: Table) -> str:
+    # A number carries its column's name, for narrow screens that stack a row's cells.
+    marks = [
+        f' class="n" data-column="{escape.html(plain(title))}"' if n >= table.labels else ""
+        for n, title in enumerate(table.header)
+    ]
+
+    def row(tag: str, cells: Sequence[Line]) -> str:
+        pairs = zip(marks, map(html_line, cells), strict=True)
+        return f"<tr>{''.join(f'<{tag}{mark}>{text}</{tag}>' for mark, text in pairs)}</tr>"
+
+    body = "".join(row("td", cells) for cells in table.rows)
+    return f"<table><thead>{row('th', table.header)}</thead><tbody>{body}</tbody></table>"
 
 
 def _diff(text: str) -> str:
@@ -49,18 +59,14 @@ def _block(block: Block) -> str:
             return f'<p class="{"small" if small else ""}">{html_line(line)}</p>'
         case Bullets(lines):
             return f"<ul>{''.join(f'<li>{html_line(line)}</li>' for line in lines)}</ul>"
-        case Table(header, rows, labels):
-            head, body = _row("th", header, labels), "".join(_row("td", r, labels) for r in rows)
-            table = f"<table><thead>{head}</thead><tbody>{body}</tbody></table>"
-            return f'<div class="scroll" tabindex="0">{table}</div>'
+        case Table():
+            return f'<div class="scroll" tabindex="0">{_table(block)}</div>'
         case Listing(text):
             return f'<pre class="diff">{_diff(text)}</pre>'
         case Link(text, url):
             return f'<p><a href="{escape.html(escape.url(url))}">{escape.html(text)}</a></p>'
         case Fold(title, blocks):
-            return (
-                f"<details><summary>{escape.html(title)}</summary>{html_blocks(blocks)}</details>"
-            )
+            return f"<details><summary>{html_line(title)}</summary>{html_blocks(blocks)}</details>"
 
 
 def html_blocks(blocks: Iterable[Block]) -> str:

@@ -17,6 +17,7 @@ from aspect_ci.report.blocks import (
     Table,
     spans,
 )
+from aspect_ci.report.html_blocks import html_line
 
 
 def _span(text: str) -> str:
@@ -50,7 +51,7 @@ def _block(block: Block) -> str:
             return f"[{escape.prose(text)}]({escape.url(url)})"
         case Fold(title, blocks):
             inner = markdown(blocks)
-            return f"<details><summary>{escape.html(title)}</summary>\n\n{inner}\n</details>"
+            return f"<details><summary>{html_line(title)}</summary>\n\n{inner}\n</details>"
 
 
 def markdown(blocks: Iterable[Block]) -> str:

@@ -6,11 +6,9 @@ from string import Template
 
 from aspect_ci.report import escape, sections, wording
 from aspect_ci.report.assets import asset
-from aspect_ci.report.blocks import Block, Heading, Line, Listing, plain
+from aspect_ci.report.blocks import Block, Heading, Line, Listing, Paragraph, plain
 from aspect_ci.report.figures import Figures
 from aspect_ci.report.html_blocks import html_blocks, html_line
-from aspect_ci.report.numbers import dollars, number
-from aspect_ci.report.outcome import headline_of
 from aspect_ci.report.room import Room
 
 _ROOM = Room(rows=50, folded=200, per_task=3, width=300)
@@ -18,25 +16,14 @@ _MOST_CHARTS = 12  # of each kind
 
 
 def _tiles(figures: Figures) -> str:
-    if not figures.trials:
+    if figures.run.outcome != "ran":
         return ""
-    head = headline_of(figures)
-    tiles = []
-    if head.net_tests is not None:
-        tiles += [
-            (number(head.net_tests, sign=True), "net tests", False),
-            (f"{head.regressions:,}", "new regressions", head.regressions > 0),
-            (f"{head.catastrophic:,}", "new catastrophic failures", head.catastrophic > 0),
-        ]
-    if head.cost_change is not None:
-        tiles.append((f"{number(head.cost_change, sign=True)}%", "cost, uncached", False))
-    tiles.append((dollars(head.cost), "paid for this run", False))
     items = "".join(
-        f'<div class="tile{" alarm" if alarm else ""}"><b>{figure}</b> {words}</div>'
-        for figure, words, alarm in tiles
+        f'<div class="tile{" alarm" if alarming else ""}"><b>{figure}</b> {words}</div>'
+        for figure, words, alarming in wording.key_figures(figures)
     )
-    scope = html_line(wording.pair(figures.tallies[0])) if figures.tallies[1:] else ""
-    return f'<p class="small">{scope}</p>' * bool(scope) + f'<div class="tiles">{items}</div>'
+    scope = [Paragraph(wording.pair(figures.tallies[0]))] if figures.tallies[1:] else []
+    return f'{html_blocks(scope)}<div class="tiles">{items}</div>'
 
 
 def _figure(caption: Line, svg: str) -> str:

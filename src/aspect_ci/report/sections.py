@@ -105,6 +105,8 @@ def results(figures: Figures, room: Room, upright: bool = False) -> list[Block]:
     key += " in both arms." if len(figures.arms) > 1 else "."
     if any(cell.uncached_cost is not None for cell in figures.run.cells):
         key += " Cost is at uncached prices."
+    if figures.run.comparisons:
+        key += " Points are the percentage of target tests fixed, less 100 for breaking anything."
     return [*blocks, *more(len(parts) - room.rows, "comparison"), Paragraph(key, small=True)]
 
 
@@ -157,12 +159,12 @@ def regressions(figures: Figures, room: Room) -> list[Block]:
             ("Regressions", tally.breaks, "broken test"),
             ("Catastrophic failures", tally.catastrophes, "failure"),
         ):
-            if present := [item for item in found if item.counts[-1]]:
+            if present := [item for item in found if not item.gone]:
                 blocks.append(_breaks_title(title, tally, present, named))
                 blocks += _break_table(figures, tally, present, room, noun)
-            if gone := [item for item in found if not item.counts[-1]]:
+            if gone := [item for item in found if item.gone]:
                 first, later = map(name, tally.arms)
-                label = f"{title} in {first} but not in {later} ({len(gone):,})"
+                label = (f"{title} in ", first, " but not in ", later, f" ({len(gone):,})")
                 folds.append(Fold(label, _break_table(figures, tally, gone, room.unfolded(), noun)))
     if blocks:
         key = "2/3 means in two of that arm's three scored samples."
@@ -205,7 +207,7 @@ def asides(figures: Figures, room: Room) -> list[Block]:
                     task_label(figures, Trial(cell.repo, cell.task, cell.model, {})),
                     (name(cell.arm), f" sample {cell.sample}"),
                     cell.status.replace("_", " "),
-                    room.code(text),
+                    room._replace(width=room.width * 4).code(text),
                 ]
                 for cell, text in found[: room.rows]
             ]

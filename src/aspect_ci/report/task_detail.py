@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from aspect_ci.report.blocks import Block, Fold, Heading, Line, Listing, Paragraph, Table
+from aspect_ci.report.blocks import Block, Code, Fold, Heading, Line, Listing, Paragraph, Table
 from aspect_ci.report.figures import Figures, Tally, Trial, mean
 from aspect_ci.report.numbers import count, number, points
 from aspect_ci.report.room import Room, more
@@ -94,6 +94,6 @@ def task_pages(figures: Figures) -> list[Block]:
             if cell.diff:
                 authors.setdefault(cell.diff, []).append(f"{cell.arm} sample {cell.sample}")
         blocks += [
-            Fold(f"Diff of {', '.join(by)}", [Listing(diff)]) for diff, by in authors.items()
+            Fold(("Diff of ", Code(", ".join(by))), [Listing(diff)]) for diff, by in authors.items()
         ]
     return blocks

@@ -1,12 +1,13 @@
 """The verdict and the statistics, in sentences."""
 
 from collections.abc import Iterable
+from typing import NamedTuple
 
 from aspect_ci.report import numbers
 from aspect_ci.report.blocks import Code, Line, Strong
-from aspect_ci.report.figures import Figures, Tally
+from aspect_ci.report.figures import Break, Figures, Tally
 from aspect_ci.report.numbers import count, dollars, number, p_value, points
-from aspect_ci.report.outcome import Headline, deciding, verdict_of
+from aspect_ci.report.outcome import deciding, headline_of, verdict_of
 from aspect_ci.report.room import clip
 from aspect_ci.run_record import Comparison
 
@@ -54,29 +55,40 @@ def verdict(figures: Figures) -> tuple[str, tuple[str, ...]]:
     return first.verdict.capitalize(), (name(first.b), claim, name(first.a), tail, *scope, ".")
 
 
-def key_figures(figures: Figures, head: Headline) -> Line:
-    facts: list[tuple[str, ...]] = []
+class KeyFigure(NamedTuple):
+    figure: str
+    words: str
+    alarming: bool = False
+
+
+def _new(n: int, noun: str, found: Iterable[Break]) -> KeyFigure:
+    # Chance alone makes some breaks new and others gone, so neither count stands alone.
+    gone = sum(item.gone for item in found)
+    figure, _, words = count(n, f"new {noun}").partition(" ")
+    return KeyFigure(figure, words + (f" ({gone:,} gone)" if gone else ""), n > 0)
+
+
+def key_figures(figures: Figures) -> list[KeyFigure]:
+    head, tally = headline_of(figures), figures.tallies[0]
+    facts = []
     if head.net_tests is not None:
         facts += [
-            (Strong(number(head.net_tests, sign=True)), " net tests"),
-            _stressed(head.regressions, "new regression"),
-            _stressed(head.catastrophic, "new catastrophic failure"),
+            KeyFigure(number(head.net_tests, sign=True), "net tests"),
+            _new(head.regressions, "regression", tally.breaks),
+            _new(head.catastrophic, "catastrophic failure", tally.catastrophes),
         ]
     if head.cost_change is not None:
-        facts.append((Strong(f"{number(head.cost_change, sign=True)}%"), " cost"))
-    paid = (
-        "this run's cost is unknown" if head.cost is None else f"this run paid {dollars(head.cost)}"
-    )
-    facts.append((paid,) if facts else (paid.capitalize(),))
-    line = tuple(span for fact in facts for span in (" · ", *fact))[1:]
-    if head.net_tests is not None and len(figures.tallies) > 1:
-        return *pair(figures.tallies[0]), ": ", *line
-    return line
+        facts.append(KeyFigure(f"{number(head.cost_change, sign=True)}%", "cost"))
+    if head.cost is None:
+        return [*facts, KeyFigure("Unknown", "spend on this run")]
+    return [*facts, KeyFigure(dollars(head.cost), "spent on this run")]
 
 
-def _stressed(n: int, noun: str) -> tuple[str, ...]:
-    figure, _, words = count(n, noun).partition(" ")
-    return Strong(figure), f" {words}"
+def key_line(figures: Figures) -> Line:
+    facts = key_figures(figures)
+    line = [span for fact in facts for span in (" · ", Strong(fact.figure), f" {fact.words}")][1:]
+    scope = (*pair(figures.tallies[0]), ": ") if figures.tallies[1:] else ()
+    return *scope, *line
 
 
 def pair(tally: Tally) -> tuple[str, ...]:
@@ -94,7 +106,7 @@ def _effect(comparison: Comparison) -> Line:
     if comparison.interval:
         interval = "95% interval " + " to ".join(map(points, comparison.interval))
     text = (
-        f": {points(comparison.effect)} points of task score ({interval}, {p_value(comparison.p)})."
+        f": {points(comparison.effect)} points ({interval}, {p_value(comparison.p)})."
         f" The arms differ on {comparison.differing:,} of {count(comparison.tasks, 'task')}."
     )
     if comparison.verdict == "equivalent":

@@ -176,7 +176,9 @@ function start() {
   );
   byId("filters").oninput = () => showRows(0);
   byId("more").onclick = () => showRows(byId("grid").tBodies[0].rows.length);
-  byId("detail").onclick = (event) => event.target === byId("detail") && byId("detail").close();
+  byId("detail").onclick = ({ target }) => {
+    if (target === byId("detail")) target.close();
+  };
   showRows(0);
 }
 
