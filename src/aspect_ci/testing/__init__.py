@@ -3,6 +3,7 @@
 from aspect_ci.testing.sandbox import Isolation, probe
 from aspect_ci.testing.scoring import Baseline, Score, Trial, score, targets, task_digest
 from aspect_ci.testing.tester import Tester
+from aspect_ci.testing.workers import WorkerFailed
 
 __all__ = [
     "Baseline",
@@ -10,6 +11,7 @@ __all__ = [
     "Score",
     "Tester",
     "Trial",
+    "WorkerFailed",
     "probe",
     "score",
     "targets",

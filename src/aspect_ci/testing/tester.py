@@ -16,12 +16,13 @@ from aspect_ci.testing.parts import Part, Role, jobs_for, own_job
 from aspect_ci.testing.recipe import recipe_for
 from aspect_ci.testing.runner import Job, Machine, Runner
 from aspect_ci.testing.sandbox import Isolation
-from aspect_ci.testing.scoring import Baseline, Trial
+from aspect_ci.testing.scoring import Baseline, Trial, targets
 from aspect_ci.testing.slots import Slots
 from aspect_ci.testing.trial import attempt
 from aspect_ci.testing.workers import Pool, WorkerFailed
 
 T = TypeVar("T")
+_REPEAT = 2  # the first attempt that repeats an untouched run, as trials do too
 
 
 class Tester:
@@ -153,3 +154,36 @@ class Tester:
                 raise result
             attempts.append(result)
         return Trial(tuple(attempts))
+
+    async def repeat(self, baseline: Baseline, solution: Files | None, times: int) -> set[str]:
+        """Runs a task's tests again, the last time cold. Returns those that did not hold."""
+        runner = await self.runner(baseline.task)
+        wanted = targets(baseline)
+
+        async def varying(job: Job) -> set[str]:
+            runs = [runner.run(job, _REPEAT + number) for number in range(times - 1)]
+            runs += [runner.run(replace(job, cold=True), _REPEAT + times), runner.run(job)]
+            *again, first = await asyncio.gather(*runs)
+            return set().union(*map(first.varies_from, again))
+
+        found: set[str] = set()
+        for part in baseline.parts:
+            if part.role == "own":
+                part.flaky.update(await varying(part.job))
+            elif part is baseline.parts[0] or wanted & part.untouched.tests.keys():
+                jobs = [part.job, replace(part.job, answer=solution or {})]
+                varied = set().union(*await asyncio.gather(*map(varying, jobs)))
+                part.flaky.update(varied)
+                found |= part.flaky if part.role == "hidden" else varied & wanted
+        return found
+
+    async def resolves(self, baseline: Baseline, files: Files) -> bool:
+        """A quick look that confirms nothing, and stops at the first run that says no."""
+        runner = await self.runner(baseline.task)
+        assert baseline.reference
+        for part, best in zip(baseline.parts, baseline.reference.attempts, strict=True):
+            outcome = await runner.run(replace(part.job, answer=files))
+            passing = set(filter(part.untouched.passed, part.untouched.tests))
+            if not all(map(outcome.passed, (passing | best.gained) - best.lost - part.flaky)):
+                return False
+        return True

@@ -1,0 +1,54 @@
+from typing import Annotated
+
+import typer
+
+from aspect_ci.cli import options as o
+
+_HEADERS = ("Task", "Verdict", "Pass/fail/skip", "Targets", "Hunks noticed", "Findings")
+
+
+def command(
+    config: o.ConfigOption = None,
+    repo: o.Repos = None,
+    tasks: o.Tasks = None,
+    repeats: Annotated[int, typer.Option(min=1, help="Further runs that have to agree.")] = 2,
+    hunks: Annotated[bool, typer.Option(help="Drop each hunk of a solution in turn.")] = True,
+    jobs: o.Jobs = None,
+    no_sandbox: o.NoSandbox = False,
+) -> None:
+    """Prove each task sound, without a model."""
+    import asyncio
+    from collections import Counter
+
+    from aspect_ci.errors import CheckFailed
+    from aspect_ci.pipeline.measure import tester_for
+    from aspect_ci.pipeline.options import RunOptions
+    from aspect_ci.pipeline.progress import progress_display
+    from aspect_ci.pipeline.validate import prove_all
+    from aspect_ci.report.tables import plain_table
+    from aspect_ci.scratch import scratch_folder
+    from aspect_ci.suite import load_suite, open_project
+
+    project = open_project(config)
+    with scratch_folder(project.cache) as scratch, progress_display() as progress:
+        suite = load_suite(project, o.selection(repos=repo, tasks=tasks), scratch)
+        tester = tester_for(project, scratch, RunOptions(sandbox=not no_sandbox, jobs=jobs))
+        proofs = asyncio.run(prove_all(tester, suite, project.cache, repeats, hunks, progress))
+    rows = [
+        [
+            proof.task.label,
+            proof.verdict,
+            "/".join(map(str, proof.untouched)),
+            len(proof.targets),
+            f"{proof.hunks - len(proof.unnoticed)}/{proof.hunks}" if proof.hunks else "",
+            " ".join(proof.findings),
+        ]
+        for proof in proofs
+    ]
+    print(plain_table(_HEADERS, rows, wrap_last=60))
+    counts = Counter(proof.verdict for proof in proofs)
+    print(f"\n{counts['sound']} sound, {counts['unproven']} unproven, {counts['unsound']} unsound.")
+    if counts["unproven"]:
+        print("An unproven task has no solution.patch, so nothing shows that it can be passed.")
+    if counts["unsound"]:
+        raise CheckFailed("Mend or remove the unsound tasks.")
