@@ -83,6 +83,14 @@ def test_users_are_followed_through_a_typescript_barrel(tmp_path):
     assert line_with(kb_text(tmp_path, tree), "function add") == expected
 
 
+def test_a_django_setting_has_its_readers(tmp_path):
+    tree = {
+        "site/settings.py": 'ROOT_URLCONF = "urls"\nLOW_STOCK = 5',
+        "stock.py": "from django.conf import settings\nprint(settings.LOW_STOCK)",
+    }
+    assert "- `LOW_STOCK = 5` ← `stock.py`" in kb_text(tmp_path, tree)
+
+
 def test_a_request_is_followed_to_storage(tmp_path):
     text = kb_text(tmp_path, LAYERS)
     assert (
@@ -163,6 +171,8 @@ def test_a_file_that_does_not_parse_is_named(tmp_path):
     text = kb_text(tmp_path, SHOP | {"bad.py": "def f(:", "big.js": "x;" * 1_100_000})
     assert "- `bad.py` does not parse\n- `big.js` is over 2 MB\n" in text
     assert "def cents" in text
+    deep = kb_text(tmp_path, {"deep.py": "x = " + "f(" * 5000 + ")" * 5000})
+    assert "- `deep.py` is nested over 500 deep" in deep
 
 
 def test_syntax_newer_than_the_interpreter_is_read(tmp_path):

@@ -116,6 +116,13 @@ CASES = {
         },
         ["GET /pets/a C.list", "GET /pets/b C.list", "PUT /pets/c C.put"],
     ),
+    "asp.net with respelled names": (
+        {
+            "Program.cs": "options.Conventions.Add(new RouteTokenTransformerConvention(slugs));",
+            "P.cs": '[Route("[controller]")] class MyPetsController { [HttpGet] void All() {} }',
+        },
+        ["GET /[controller] MyPetsController.All"],
+    ),
     "asp.net": (
         {
             "P.cs": """

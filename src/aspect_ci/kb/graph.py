@@ -7,6 +7,8 @@ from functools import cached_property
 from aspect_ci.kb.facts import Ref, Symbol
 from aspect_ci.kb.project import Project
 
+_DJANGO_SETTINGS = "django.conf.settings."
+
 
 class Graph:
     def __init__(self, project: Project) -> None:
@@ -14,6 +16,7 @@ class Graph:
         # The other files that import a file, or reach its symbols through a re-export.
         self.dependents: dict[str, set[str]] = defaultdict(set)
         self.users: dict[Ref, set[str]] = defaultdict(set)
+        settings = [path for path, s in project.main.items() if "ROOT_URLCONF" in s.symbols]
         for path, source in project.written.items():
             for target in source.edges:
                 self.dependents[target].add(path)
@@ -22,6 +25,8 @@ class Graph:
             reached = [project.resolve(path, name) for name in sorted(names)]
             reached += [project.mentioned(source, text) for text in source.mentions]
             for found in reached:
+                if found and len(settings) == 1 and found.name.startswith(_DJANGO_SETTINGS):
+                    found = project.resolve(settings[0], found.name.removeprefix(_DJANGO_SETTINGS))
                 for ref in project.definitions(found):
                     if ref.path != path:
                         self.users[ref].add(path)

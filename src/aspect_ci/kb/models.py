@@ -28,12 +28,13 @@ def find_models(project: Project) -> dict[Ref, bool]:
     found = {}
     tables = set()
     for path, source in project.main.items():
+        plain = _plain_classes(source)
         for symbol in source.symbols.values():
             ref = Ref(path, symbol.name)
             if symbol.kind == "class":
                 line = project.lineage(ref)
                 stored = _is_stored(project, symbol, line)
-                if stored or _holds_data(source, symbol, line):
+                if stored or _holds_data(symbol, line) or symbol.name in plain:
                     found[ref] = stored
                 for name in re.findall(r"\bDbSet<([\w.]+)>", " ".join(symbol.fields.values())):
                     tables.add(project.definition(path, name))
@@ -44,6 +45,15 @@ def find_models(project: Project) -> dict[Ref, bool]:
                 if maker in ("mongoose.model", "mongoose.default.model"):
                     found[ref] = True
     return found | {ref: True for ref in tables if ref and ref.path in project.main}
+
+
+def _plain_classes(source: Source) -> set[str]:
+    """Java and C# classes that have fields, and nothing else but accessors."""
+    if source.language not in ("Java", "C#"):
+        return set()
+    members = (name.rpartition(".") for name in source.symbols)
+    active = {holder for holder, _, member in members if not _ACCESSOR.match(member)}
+    return {name for name, s in source.symbols.items() if s.fields and not s.bases} - active
 
 
 def _is_stored(project: Project, symbol: Symbol, line: list[Ref]) -> bool:
@@ -60,11 +70,7 @@ def _is_stored(project: Project, symbol: Symbol, line: list[Ref]) -> bool:
     )
 
 
-def _holds_data(source: Source, symbol: Symbol, line: list[Ref]) -> bool:
-    if source.language in ("Java", "C#") and symbol.fields and not symbol.bases:
-        members = (s for name, s in source.symbols.items() if name.startswith(symbol.name + "."))
-        if all(_ACCESSOR.match(s.name.rpartition(".")[2]) for s in members):
-            return True
+def _holds_data(symbol: Symbol, line: list[Ref]) -> bool:
     return (
         bool(_DATA_KEYWORD.match(symbol.signature))
         or any(not base.path and _DATA_BASE.search(base.name) for base in line)

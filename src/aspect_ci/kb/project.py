@@ -13,6 +13,7 @@ from aspect_ci.kb.languages import LANGUAGES
 from aspect_ci.kb.languages.base import Language, Linker
 
 LARGEST_FILE = 2_000_000
+DEEPEST_TREE = 500
 LONGEST_CHAIN = 40
 UNKNOWN = "…"
 _BY_SUFFIX = {suffix: language for language in LANGUAGES for suffix in language.grammars}
@@ -25,6 +26,25 @@ def language_of(path: str) -> Language | None:
 @cache
 def _grammar(load: Callable[[], object]) -> tree_sitter.Language:
     return tree_sitter.Language(load())
+
+
+def _tree(path: str, language: Language, code: bytes) -> tree_sitter.Node | str:
+    """A file's syntax tree, or the reason why it can't be used."""
+    if len(code) > LARGEST_FILE:
+        return "is over 2 MB"
+    parser = tree_sitter.Parser(_grammar(language.grammars[posixpath.splitext(path)[1]]))
+    root = parser.parse(code).root_node
+    if root.has_error and (repaired := language.reader.repair(code)) != code:
+        root = parser.parse(repaired).root_node
+    if root.has_error:
+        return "does not parse"
+    # Finding a node costs its depth. Only a subtree with enough nodes can reach the limit.
+    level = [root]
+    for left in range(DEEPEST_TREE, 0, -1):
+        large = (node for node in level if node.descendant_count > left)
+        if not (level := [inner for node in large for inner in node.named_children]):
+            return root
+    return f"is nested over {DEEPEST_TREE} deep"
 
 
 class Project:
@@ -51,25 +71,17 @@ class Project:
 
     def _parse(self, path: str, language: Language) -> None:
         with (self.root / path).open("rb") as file:
-            start = file.read(2 * LARGEST_FILE + 4)
-        code = files.normalized(start)
+            # Enough to tell the size once CRLF is LF.
+            code = files.normalized(file.read(2 * LARGEST_FILE + 5))
         generated = files.is_generated(path, code)
-        if len(code) > LARGEST_FILE:
-            problem = "is over 2 MB"
-        else:
-            grammar = _grammar(language.grammars[posixpath.splitext(path)[1]])
-            parser = tree_sitter.Parser(grammar)
-            tree = parser.parse(code)
-            if tree.root_node.has_error and (repaired := language.reader.repair(code)) != code:
-                tree = parser.parse(repaired)
-            if not tree.root_node.has_error:
-                source = Source(path, language.name, files.is_test(path), generated)
-                language.reader(source, tree.root_node, code).read()
-                self.sources[path] = source
-                return
-            problem = "does not parse"
-        if not generated:
-            self.skipped[path] = problem
+        tree = _tree(path, language, code)
+        if not isinstance(tree, str):
+            source = self.sources[path] = Source(
+                path, language.name, files.is_test(path), generated
+            )
+            language.reader(source, tree, code).read()
+        elif not generated:
+            self.skipped[path] = tree
 
     def edges(self) -> list[tuple[str, str]]:
         return sorted((path, to) for path, source in self.sources.items() for to in source.edges)

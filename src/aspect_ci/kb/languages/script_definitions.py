@@ -26,6 +26,7 @@ _NEXT_MEMBER = re.compile(r"""(?<=[\w"'\])>}])(?=\n\s*(?:readonly )?[\w$]+\??:)"
 
 class DefinitionReader(Reader):
     def flatten(self, text: str) -> str:
+        text = re.sub(r"(?<=<)\n\s*|,?\n *(?=>)", "", text)
         return super().flatten(_NEXT_MEMBER.sub(";", text))
 
     def define(self, name: str, given: Node | None, node: Node, whole: Node) -> None:

@@ -7,9 +7,5 @@ from aspect_ci.kb.routes.route import Route
 
 def find_routes(project: Project) -> list[Route]:
     found = [route for style in (routers, django, annotated) for route in style.routes(project)]
-    found = [
-        route
-        for route in found
-        if route.handler or route.path.strip("/*" + UNKNOWN) or route.path == "/"
-    ]
+    found = [route for route in found if route.path == "/" or route.path.strip("/*" + UNKNOWN)]
     return sorted(dict.fromkeys(found), key=lambda route: (route.path, route.method, route.file))

@@ -12,12 +12,22 @@ _ASP = {f"Http{method}": method.upper() for method in _METHODS}
 
 
 def routes(project: Project) -> Iterator[Route]:
+    # This convention respells the names that go into [controller] and [action].
+    respelled = any(
+        "RouteTokenTransformerConvention" in symbol.uses
+        for source in project.main.values()
+        for symbol in (source.top, *source.symbols.values())
+    )
     for source in project.main.values():
         style = {"Java": _spring, "C#": _asp}.get(source.language)
         for symbol in source.symbols.values() if style else ():
             if style and symbol.kind == "method" and symbol.decorators:
                 holder = Ref(source.path, symbol.name.rpartition(".")[0])
                 for method, path in style(project, source, holder, symbol):
+                    if not respelled:
+                        path = path.replace("[controller]", holder.name.removesuffix("Controller"))
+                        action = symbol.name.rpartition(".")[2].removesuffix("Async")
+                        path = path.replace("[action]", action)
                     full = path if path.startswith(UNKNOWN) else slashed("/", path)
                     yield Route(method, full, source.path, Ref(source.path, symbol.name))
 
@@ -59,14 +69,10 @@ def _asp(
         p for d in symbol.decorators if d.verb == "Route" for p in _paths(project, source.path, d)
     ]
     prefixes = _prefixes(project, holder, "Route")
-    controller = holder.name.removesuffix("Controller")
-    action = symbol.name.rpartition(".")[2].removesuffix("Async")
     for call in symbol.decorators:
         if call.verb in _ASP:
             for path in _paths(project, source.path, call) if call.args or not own else own:
                 rooted = path.startswith(("/", "~/"))
                 # With no template at all, the path comes from a convention set up elsewhere.
                 for prefix in [""] if rooted else prefixes or ["" if path else UNKNOWN]:
-                    full = slashed(prefix, path.removeprefix("~"))
-                    full = full.replace("[controller]", controller).replace("[action]", action)
-                    yield _ASP[call.verb], full
+                    yield _ASP[call.verb], slashed(prefix, path.removeprefix("~"))

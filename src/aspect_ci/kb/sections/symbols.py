@@ -12,9 +12,11 @@ from aspect_ci.kb.routes.route import Route
 MOST_FIELDS = 48
 MOST_USERS = 14
 MOST_PLACES = 8
+LONGEST_USERS = 400
 LONGEST_SIGNATURE = 600
 LONGEST_FIELDS = 600
 _CHANGES_CALLING = {"property", "cached_property", "staticmethod", "classmethod", "contextmanager"}
+_ASIDES = ("benchmarks/", "docs/", "examples/", "samples/", "scripts/")
 _NO_FIELDS = {"model_config", "__slots__"}
 _LAST_COMMA = re.compile(r",(?=\)($|:| ->| =>))")
 # All but the first argument of a field, which names the other side of a relation.
@@ -47,6 +49,8 @@ def _ranks(graph: Graph, handlers: set[Ref | None], models: dict[Ref, bool]) -> 
                 made = symbol.value.verb if isinstance(symbol.value, Call) else ""
                 if ref in handlers or made.endswith(("Router", "Blueprint")):
                     own[ref] //= 8  # Listed under Routes, and used only to be wired up.
+                if path.startswith(_ASIDES):
+                    own[ref] //= 4
         # A file's tenth symbol tells less than another file's first.
         for position, ref in enumerate(sorted(own, key=lambda ref: -own[ref])):
             ranks[ref] = own[ref] if ref in models else own[ref] * 3 // (3 + position)
@@ -122,7 +126,7 @@ def _users(graph: Graph, users: set[str]) -> str:
     """All of them if they fit in a line or two; else those that most depends on, and a count."""
     main = graph.outside_tests(users)
     names = list(map(code, folded(main))) if len(main) <= MOST_USERS else main
-    if len(names) > MOST_PLACES:
+    if len(main) > 3 and (len(names) > MOST_PLACES or sum(map(len, names)) > LONGEST_USERS):
         first = sorted(main, key=lambda path: -graph.file_rank(path))[:3]
         names = [*map(code, sorted(first)), f"{len(main) - 3} more"]
     return ", ".join(names + ["tests"] * (len(main) < len(users)))
