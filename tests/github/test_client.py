@@ -1,6 +1,7 @@
 import time
 
 import pytest
+from support.fake_github import Reply
 
 from aspect_ci.errors import InputError, Unavailable
 from aspect_ci.github import Forbidden, connect, workflow_run
@@ -77,6 +78,14 @@ def test_a_bad_setting_is_named_without_its_value(hub, name, value):
     with pytest.raises(InputError, match=name) as caught:
         connect(hub.env() | {name: value})
     assert "secret" not in str(caught.value)
+
+
+@pytest.mark.parametrize("redirect", [True, False])
+def test_an_address_that_is_not_the_api_is_named(hub, redirect):
+    moved = Reply({}, 301, {"Location": hub.url.replace("http", "https")})
+    hub.intercept("GET", "/user", lambda *_: moved if redirect else Reply({"data": "<html>"}))
+    with pytest.raises(InputError, match="GITHUB_API_URL"):
+        _ = connect(hub.env()).login
 
 
 def test_a_trailing_newline_or_slash_is_harmless(hub):

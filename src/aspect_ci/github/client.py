@@ -82,6 +82,8 @@ class Client:
             except (RequestException, json.JSONDecodeError) as error:
                 address = self.github.requester.base_url
                 fault = f"no usable answer from {address} ({type(error).__name__})"
+            except RuntimeError as error:  # how PyGithub refuses a redirect to another server
+                raise InputError(f"Could not {purpose}. Check GITHUB_API_URL: {error}") from None
             waited += wait
             if attempt == ATTEMPTS or waited > WAIT_SECONDS:
                 break
@@ -102,7 +104,10 @@ class Client:
     @cached_property
     def login(self) -> str:
         """The name that this token's comments and issues appear under."""
-        return self.call("learn whose token this is", self._login)
+        if login := self.call("learn whose token this is", self._login):
+            return login
+        address = self.github.requester.base_url
+        raise InputError(f"GITHUB_API_URL: {address} does not answer as GitHub's API does.")
 
     def _login(self) -> str:
         try:
