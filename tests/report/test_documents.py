@@ -151,6 +151,13 @@ def test_a_large_run_fits_and_keeps_its_verdict_tables_and_link(build):
         assert " more" in page.text
 
 
+def test_the_model_that_decided_is_not_cut_from_a_crowded_comment():
+    stored = run(_grid(models=30), comparisons=[comparison("worse", model="m29", effect=-0.4)])
+    text = report.comment(stored)
+    assert "−40 points" in text and "20 more comparisons" in text
+    assert "|" not in text.partition("<details>")[0]
+
+
 def test_5000_breaks_take_two_rows_and_are_all_counted():
     page = Rendered(report.comment(LARGE["5000 broken tests"]()))
     assert "5,000 new regressions" in page.text

@@ -122,6 +122,7 @@ def test_the_page_fits_a_phone_and_follows_the_colour_scheme(visit, judged):
     assert page.evaluate("document.documentElement.scrollWidth") == 360
     page.locator("#grid button").last.click()
     expect(page.locator(".side h3")).to_have_text(["baseline", "swapped"])
+    expect(page.locator(".side h3").last).to_be_in_viewport()
     assert page.locator("dialog").evaluate("node => node.scrollWidth <= node.clientWidth")
     reds = []
     for scheme in ("light", "dark"):

@@ -13,8 +13,11 @@ _MOST_NAMED = 32  # tasks; with more, a dot's name is its tooltip
 
 def net_tests(tally: Tally, titled: bool = False) -> str:
     models = tally.by("model")
+    short = {model: model.partition(":")[2] or model for model in models}
+    if len(set(short.values())) < len(models):
+        short = {model: model for model in models}
     rows = [
-        (f"{label(repo, 16)} · {label(model.partition(':')[2] or model, 20)}", part)
+        (f"{label(repo, 16)} · {label(short[model], 24)}", part)
         if len(models) > 1
         else (label(repo), part)
         for model, of_model in models.items()
@@ -88,7 +91,7 @@ def effects(comparison: Comparison) -> str:
         x_labels=[edge * n // 2 for n in range(-2, 3)],
         x_value_formatter=lambda value: number(value, sign=True),
         y_labels=ticks,
-        x_title=f"Points of task score, {label(comparison.b, 16)} minus {label(comparison.a, 16)}",
+        x_title=f"Points, {label(comparison.b, 16)} minus {label(comparison.a, 16)}",
     )
     for kind, values in dots.items():
         chart.add(kind, values)

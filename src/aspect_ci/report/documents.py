@@ -14,7 +14,14 @@ from aspect_ci.run_record import Run
 COMMENT_BYTES = 65_536 - 512  # the rest is for the hidden marker
 SUMMARY_BYTES = 1_000_000
 
-_TIGHTER = (Room(10, 60, 2, 120), Room(8, 20, 2, 100), Room(4, 8, 1, 80), Room(1, 1, 1, 40))
+_TIGHTER = (
+    Room(rows=10, folded=60, per_task=2, width=120, totals=4),
+    Room(rows=8, folded=20, per_task=2, width=100, totals=4),
+    Room(rows=4, folded=8, per_task=1, width=80, totals=4),
+    Room(rows=1, folded=1, per_task=1, width=40),
+)
+_SUMMARY = Room(rows=100, folded=500, per_task=10, width=200)
+_TERMINAL = Room(rows=10, folded=60, per_task=2, width=80)
 _ICONS = {"Better": "🟢", "Worse": "🔴", "No verdict": "🟡", "Not run": "🟡"}
 
 
@@ -57,11 +64,11 @@ def comment(run: Run, link: str = "") -> str:
 
 def summary(run: Run, link: str = "") -> str:
     """Markdown that fits a step's job summary."""
-    return _fitted(run, link, SUMMARY_BYTES, (Room(100, 500, 10, 200), *_TIGHTER))
+    return _fitted(run, link, SUMMARY_BYTES, (_SUMMARY, *_TIGHTER))
 
 
 def terminal(run: Run) -> str:
-    figures, room = Figures(run), Room(10, 60, 2, 80)
+    figures, room = Figures(run), _TERMINAL
     blocks = [*_body(figures, room, upright=True), *sections.asides(figures, room)]
     if folds := [block.title for block in blocks if isinstance(block, Fold)]:
         blocks += [Paragraph("The full report also lists:"), *room.bullets(folds, "list")]

@@ -25,6 +25,7 @@ class Room(NamedTuple):
     folded: int = sys.maxsize  # rows of a list that is folded
     per_task: int = sys.maxsize  # broken tests named for one task
     width: int = 400  # characters of a name or a message
+    totals: int = sys.maxsize  # with more pairs of repo and model, their tables are folded
 
     def code(self, text: str) -> Code:
         return Code(clip(text.strip(), self.width))

@@ -7,6 +7,7 @@ from aspect_ci.report import numbers, wording
 from aspect_ci.report.blocks import Block, Fold, Heading, Line, Paragraph, Strong, Table
 from aspect_ci.report.figures import Break, Figures, Tally, Trial
 from aspect_ci.report.numbers import count, number
+from aspect_ci.report.outcome import deciding
 from aspect_ci.report.room import Room, clip, more
 from aspect_ci.report.wording import name
 from aspect_ci.run_record import UNUSABLE, Cell
@@ -93,12 +94,17 @@ def _totals(tally: Tally, room: Room, upright: bool) -> list[Block]:
 def results(figures: Figures, room: Room, upright: bool = False) -> list[Block]:
     """For each model and pair of arms, the statistics and the table. `upright` suits 80 columns."""
     parts = [part for tally in figures.tallies for part in tally.by("model").items()]
+    if len(parts) > room.rows:  # what decided the verdict is never among the cut
+        decided = {(found.model, found.b) for found in deciding(figures)}
+        parts.sort(key=lambda part: (part[0], part[1].arms[-1]) not in decided)
+    crowded = sum(len(tally.by("repo")) for _, tally in parts) > room.totals
     blocks: list[Block] = []
     for model, tally in parts[: room.rows]:
         arms = (": ", *wording.pair(tally)) if len(figures.tallies) > 1 else ()
         blocks.append(Heading((name(model), *arms)))
         blocks += Room().bullets(wording.findings(figures, model, tally), "finding")
-        blocks += _totals(tally, room, upright)
+        totals = _totals(tally, room, upright)
+        blocks += [Fold("Totals by repo", totals)] if crowded else totals
     if not parts:
         return []
     key = "Each task's samples are averaged, then summed over the tasks scored"

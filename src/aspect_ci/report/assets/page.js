@@ -114,6 +114,8 @@ async function openCell(row, arm, index) {
   byId("sides").replaceChildren(...arms.map((other) => sideView(row, details, other, same(other))));
   byId("detail").showModal();
   byId("detail").scrollTop = 0;
+  const [first, chosen] = [0, arms.indexOf(arm)].map((n) => byId("sides").children[n]);
+  if (chosen.offsetTop > first.offsetTop) chosen.scrollIntoView(); // stacked, on a phone
 }
 
 // The grid
