@@ -1,12 +1,28 @@
 """One entry of `models` in `aspect-ci.yaml`."""
 
-from typing import Literal, Self
+from typing import Annotated, Literal, Self, get_args
 
-from pydantic import Field, NonNegativeFloat, PositiveInt, model_validator
+from pydantic import (
+    BeforeValidator,
+    Field,
+    NonNegativeFloat,
+    PositiveFloat,
+    PositiveInt,
+    model_validator,
+)
 
 from aspect_ci.records import Record
 
 Provider = Literal["anthropic", "openai"]
+Agent = Literal["claude-code", "codex", "aider", "command"]
+
+AGENT_TURNS = 100
+_SPEAKS_ONLY = {"claude-code": "anthropic", "codex": "openai"}
+_FOR_AGENTS = ("command", "packages", "timeout", "memory", "max_cost")
+
+
+def _words(value: object) -> object:
+    return ["sh", "-c", value] if isinstance(value, str) else value
 
 
 class Price(Record):
@@ -17,6 +33,7 @@ class Price(Record):
 
 
 class ModelSpec(Record):
+    agent: Agent | None = Field(None, description="A coding agent that works with this model.")
     provider: Provider
     model: str = Field(min_length=1)
     name: str | None = Field(None, description="What reports call it. Default: provider:model.")
@@ -31,12 +48,28 @@ class ModelSpec(Record):
         None, description="Which OpenAI API to call. Default: chat with base_url, else responses."
     )
     concurrency: PositiveInt | None = Field(
-        None, description="The most calls at once. Default: adapts to the rate limits."
+        None,
+        description="The most calls at once. Default: adapts to the rate limits. "
+        "For an agent, the most cells at once. Default: 4.",
     )
+    turns: PositiveInt | None = Field(
+        None, description=f"The most model calls of a cell. Default: 1; for an agent {AGENT_TURNS}."
+    )
+    command: Annotated[
+        tuple[str, ...], BeforeValidator(_words, json_schema_input_type=str | list[str])
+    ] = Field((), description="For `agent: command`: a program and its arguments, or shell text.")
+    packages: tuple[Annotated[str, Field(pattern=r"^(pypi|npm):[\w@]")], ...] = Field(
+        (), description='What to install for the agent, as "pypi:name==1.0" or "npm:name@1.0".'
+    )
+    timeout: PositiveFloat = Field(1800, description="Seconds for one cell of an agent.")
+    memory: PositiveInt = Field(4096, description="Megabytes for an agent, its files included.")
+    max_cost: PositiveFloat = Field(5, description="Dollars after which an agent's cell ends.")
 
     @model_validator(mode="before")
     @classmethod
     def _from_text(cls, value: object) -> object:
+        if isinstance(value, dict) and value.get("agent") and "provider" not in value:
+            return _with_provider(value)
         if not isinstance(value, str):
             return value
         provider, colon, model = value.partition(":")
@@ -50,6 +83,41 @@ class ModelSpec(Record):
             raise ValueError("`api` chooses between OpenAI's two APIs: remove it from this entry")
         return self
 
+    @model_validator(mode="after")
+    def _suits_its_agent(self) -> Self:
+        defaults = type(self).model_fields
+        for name in () if self.agent else _FOR_AGENTS:
+            if getattr(self, name) != defaults[name].default:
+                raise ValueError(f"`{name}` is for agents: add `agent`, or remove it")
+        if (self.agent == "command") != bool(self.command):
+            raise ValueError("give both `agent: command` and `command`, or neither")
+        if self.provider != _SPEAKS_ONLY.get(self.agent or "", self.provider):
+            raise ValueError(
+                f"{self.agent} does not speak {self.provider}'s API: remove `provider`"
+            )
+        return self
+
     @property
     def label(self) -> str:
-        return self.name or f"{self.provider}:{self.model}"
+        repairs = f" ({self.turns} turns)" if self.interactive and not self.agent else ""
+        return self.name or f"{self.agent or self.provider}:{self.model}{repairs}"
+
+    @property
+    def most_turns(self) -> int:
+        return self.turns or (AGENT_TURNS if self.agent else 1)
+
+    @property
+    def interactive(self) -> bool:
+        """Its cells need the key and a sandbox in one place."""
+        return bool(self.agent) or self.most_turns > 1
+
+
+def _with_provider(entry: dict[str, object]) -> dict[str, object]:
+    """An agent's entry may leave the provider to its model's name, or to the agent."""
+    model = str(entry.get("model", ""))
+    prefix, _, rest = model.partition(":")
+    if prefix in get_args(Provider):
+        return {**entry, "provider": prefix, "model": rest.strip()}
+    usual = {"claude": "anthropic", "gpt": "openai"}.get(model.partition("-")[0])
+    provider = _SPEAKS_ONLY.get(str(entry["agent"]), usual)
+    return {**entry, "provider": provider} if provider else entry
