@@ -91,6 +91,11 @@ def test_a_django_setting_has_its_readers(tmp_path):
     assert "- `LOW_STOCK = 5` ← `stock.py`" in kb_text(tmp_path, tree)
 
 
+def test_a_method_called_on_a_new_instance_has_that_user(tmp_path):
+    text = kb_text(tmp_path, LAYERS | {"cli.py": "from store import Store\nStore(f(1)).add()"})
+    assert line_with(text, "def add(") == "  - `def add(self)` ← `cli.py`, `service.py`"
+
+
 def test_a_request_is_followed_to_storage(tmp_path):
     text = kb_text(tmp_path, LAYERS)
     assert (

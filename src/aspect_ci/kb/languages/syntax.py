@@ -20,6 +20,7 @@ DOTTED = re.compile(r"[^\W\d][\w$]*(\.[\w$]+)*|\$[\w$.]*")
 _CHAIN = re.compile(rb"([\w$\x80-\xff]+)(?:\s{0,80}[?!]?\.[\w$\x80-\xff]+)*")
 # A name of several words after a dot, on anything but the object itself.
 _MEMBER = re.compile(rb"\.(?<!self\.)(?<!this\.)(?<!super\(\)\.)([A-Za-z][a-z0-9]+[_A-Z]\w+)")
+_NEXT_NAME = re.compile(rb"\s{0,80}\.(\w+)")
 _SENTENCE = re.compile(r"(?<!e\.g)(?<!i\.e)(?<!\bvs)\.(\s|$)")
 _SECRET = re.compile(r"secret|passw|token\b|credential|key\b|dsn\b", re.IGNORECASE)
 _STRING = re.compile(r"""(["'`])(?:(?!\1).)+\1""")
@@ -189,7 +190,7 @@ class Reader:
                 bound[self.owner(node), found[1].decode(errors="replace")] += 1
             else:
                 chain = found[0].translate(None, b" \t\n?!").decode(errors="replace")
-                used.add((self.owner(node), chain, role))
+                used.add((self.owner(node), chain + self._member_after_call(found), role))
         values = {chain.partition(".")[0] for _, chain, role in used if role is Role.USE}
         for owner, chain, role in used:
             head = chain.partition(".")[0]
@@ -203,6 +204,15 @@ class Reader:
             elif not bound[owner, head]:
                 owner.uses.add(chain)
         return values
+
+    def _member_after_call(self, chain: re.Match[bytes]) -> str:
+        """The `.run` of `Service(options).run()`."""
+        start, end = chain.span()
+        if self.code[end : end + 1] != b"(" or not chain[0].rpartition(b".")[2][:1].isupper():
+            return ""
+        call = self.root.descendant_for_byte_range(start, end + 1)
+        after = _NEXT_NAME.match(self.code, call.end_byte) if call else None
+        return "." + after[1].decode() if after else ""
 
     def _through_type(self, owner: Symbol, chain: str) -> str | None:
         """`Type.member` for `variable.member`; "" if the type is unknown; None if no variable."""
