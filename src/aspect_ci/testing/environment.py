@@ -17,6 +17,7 @@ import uv
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
 
 from aspect_ci.errors import InputError
+from aspect_ci.git import git
 from aspect_ci.records import Record
 from aspect_ci.store import Store, digest
 from aspect_ci.suite_records import RunnerSpec, Tree
@@ -25,11 +26,6 @@ from aspect_ci.testing.session import end_session, installer_env, start_session,
 
 INSTALL_TIMEOUT = 3600
 _LAYOUT = 1
-# The tree has no history, so tools that read the version from git need to be told one.
-_VERSION_VARIABLES = (
-    "SETUPTOOLS_SCM_PRETEND_VERSION PDM_BUILD_SCM_VERSION PBR_VERSION "
-    "POETRY_DYNAMIC_VERSIONING_BYPASS UV_DYNAMIC_VERSIONING_BYPASS"
-)
 
 
 class Installed(Record):
@@ -132,8 +128,21 @@ async def provide(layout: Layout, tree: Tree, runner: RunnerSpec, recipe: Recipe
     return Environment(layout.repo, layout.folder, installed)
 
 
+def _give_a_version(project: Path) -> None:
+    """The tree has no history, and many build tools read the version from a tag.
+
+    Variables that feign a version would also reach dependencies that are built from source.
+    """
+    env = {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1"}
+    author = ("-c", "user.name=aspect-ci", "-c", "user.email=aspect-ci@localhost")
+    git(project, "init", "--quiet", "--template=", env=env)
+    git(project, *author, "commit", "--quiet", "--allow-empty", "-m", "Start", env=env)
+    git(project, *author, "tag", "-m", "Version", "v9999.0.0", env=env)
+
+
 async def _build(layout: Layout, tree: Tree, runner: RunnerSpec, recipe: Recipe) -> Installed:
     shutil.copytree(tree.path, layout.project, symlinks=True)
+    _give_a_version(layout.project)
     pins = layout.project / runner.workdir / PINS
     pins.write_text(recipe.pins)
     await _install(layout, runner, recipe, recipe.commands)
@@ -142,8 +151,12 @@ async def _build(layout: Layout, tree: Tree, runner: RunnerSpec, recipe: Recipe)
     # Tests of a copied install would never see an answer.
     copied = [path for path, editable in _installed_from_tree(layout) if not editable]
     more = [["uv", "pip", "install", "--no-deps", "--reinstall", "-e", path] for path in copied]
-    if not runner.test_command and not any(layout.venv.glob("lib/*/site-packages/pytest")):
-        more.append(["uv", "pip", "install", "pytest"])
+    for path in copied:  # setuptools leaves a second copy of the source here
+        for left in Path(path).glob("build/lib*"):
+            shutil.rmtree(left, ignore_errors=True)
+    there = {path.name.partition("-")[0] for path in layout.venv.glob("lib/*/site-packages/*-info")}
+    if missing := [name for name in recipe.needs if name.replace("-", "_") not in there]:
+        more.append(["uv", "pip", "install", *missing])
     if more:
         await _install(layout, runner, recipe, more)
 
@@ -170,7 +183,6 @@ async def _install(
     env = installer_env()
     env["PATH"] = os.pathsep.join([env.get("PATH", os.defpath), str(layout.folder / "bin")])
     env |= {"UV_COMPILE_BYTECODE": "1", "UV_NO_PROGRESS": "1", "NO_COLOR": "1", "HUSKY": "0"}
-    env |= dict.fromkeys(_VERSION_VARIABLES.split(), "9999.0.0")
     program = uv.find_uv_bin()
     if not (layout.folder / "bin").exists():
         (layout.folder / "bin").mkdir()

@@ -1,7 +1,7 @@
 """What a repo's workers are started with: their sandbox, variables and paths."""
 
 import os
-import shlex
+import re
 import shutil
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,6 +15,16 @@ from aspect_ci.testing.sandbox import INSIDE, INSIDE_MOUNT, Isolation, sandbox_c
 from aspect_ci.testing.services import find_service
 
 _SYSTEM_PATH = ("/usr/local/bin", "/usr/bin", "/bin", "/usr/sbin", "/sbin")
+_COMMAND_NAME = re.compile(r"(?:^|[;&|(])\s*(?:\w+=\S*\s+)*([\w.+-]+)(?=\s|$)", re.MULTILINE)
+# By default jest-junit leaves the file out of a test's id, and omits a file that won't load.
+_JEST_JUNIT = {
+    "JEST_JUNIT_SUITE_NAME": "{filepath}",
+    "JEST_JUNIT_CLASSNAME": "{classname}",
+    "JEST_JUNIT_TITLE": "{title}",
+    "JEST_JUNIT_ANCESTOR_SEPARATOR": " > ",
+    "JEST_JUNIT_REPORT_TEST_SUITE_ERRORS": "true",
+    "JEST_JUNIT_NO_STACK_TRACE": "true",
+}
 
 
 @dataclass(frozen=True)
@@ -28,11 +38,21 @@ class Workplace:
     before: tuple[str, ...]  # shell commands that start the services and set them up
 
 
+def _node_bins(root: Path, runner: RunnerSpec) -> list[Path]:
+    """A workspace keeps its tools at its root."""
+    workdir = Path(runner.workdir)
+    return [root / folder / "node_modules/.bin" for folder in (workdir, *workdir.parents)]
+
+
 def _programs(environment: Environment, runner: RunnerSpec) -> list[Path]:
-    names = shlex.split(runner.test_command.partition(" ")[0]) if runner.test_command else []
+    """Those that the commands start, from outside the environment."""
+    commands = "\n".join([runner.test_command or "", *runner.setup])
+    names = _COMMAND_NAME.findall(commands)
     if any(environment.modules.iterdir()) or {"npm", "npx"} & set(names):
         names.append("node")
-    return [Path(found) for name in names if "/" not in name and (found := shutil.which(name))]
+    folders = [environment.venv / "bin", *_node_bins(environment.modules, runner)]
+    own = {path.name for folder in folders for path in folder.glob("*")}
+    return [Path(found) for name in names if name not in own and (found := shutil.which(name))]
 
 
 def workplace(
@@ -44,7 +64,7 @@ def workplace(
             "network. Run without --no-sandbox."
         )
     services = [find_service(name, cache, scratch) for name in runner.services]
-    own = (environment.venv / "bin", environment.project / runner.workdir / "node_modules/.bin")
+    own = (environment.venv / "bin", *_node_bins(environment.project, runner))
     programs = _programs(environment, runner) + [service.program for service in services]
     path = [*own, *(program.parent for program in programs), *_SYSTEM_PATH]
     env = {
@@ -58,6 +78,8 @@ def workplace(
     }
     for service in services:
         env |= service.env
+    if "jest-junit" in (runner.test_command or ""):
+        env |= _JEST_JUNIT
     known = {**env, "REPO": str(environment.project)}
     env |= {name: Template(value).safe_substitute(known) for name, value in runner.env.items()}
     if "PYTHONPATH" in env:
