@@ -36,7 +36,8 @@ class Remote:
     env: Mapping[str, str]
 
     @classmethod
-    def open(cls, url: str, cache: Path, env: Mapping[str, str]) -> "Remote":
+    def open(cls, url: str, cache: Path, env: Mapping[str, str], header: str = "") -> "Remote":
+        """`header` is the checkout's own login, which serves where no other is given."""
         parts = urlsplit(url)
         settings = {}
         if parts.scheme in ("http", "https"):
@@ -46,6 +47,7 @@ class Remote:
                 login = unquote(f"{parts.username}:{parts.password or ''}")
             if login:
                 header = f"Authorization: Basic {base64.b64encode(login.encode()).decode()}"
+            if header:
                 index = int(os.environ.get("GIT_CONFIG_COUNT") or 0)
                 settings = {
                     "GIT_CONFIG_COUNT": str(index + 1),
@@ -66,11 +68,15 @@ class Remote:
             known = _ANY_ID.fullmatch(revision) and commit_id(self.folder, revision)
             if known and _has_parents(self.folder, known) and not (history and shallow):
                 return known
-            cut = ["--depth=2"] if shallow or not commit_id(self.folder, "FETCH_HEAD") else []
+            empty = not any((self.folder / "objects").glob("*/*"))
+            cut = ["--depth=2"] if shallow or empty else []
             if _FULL_ID.fullmatch(revision) or not _ANY_ID.fullmatch(revision):
                 with suppress(GitError):
                     self._fetch(whole if history else cut, revision)
-                    return commit_id(self.folder, "FETCH_HEAD")
+                    if commit := commit_id(self.folder, "FETCH_HEAD"):
+                        # Without a ref, the next fetch would download it all again.
+                        git(self.folder, "update-ref", f"refs/kept/{commit}", commit)
+                    return commit
             self._fetch(whole, *_EVERYTHING)
             return commit_id(self.folder, revision)
 
@@ -130,25 +136,37 @@ class Source:
             return f"{self.folder.relative_to(self.top).as_posix()}/"
         return ""
 
+    @property
+    def origin(self) -> str:
+        """The URL, or the one that the folder was cloned from. Empty if there is none."""
+        if self.top:
+            with suppress(GitError):
+                url = git_text(self.top, "remote", "get-url", "origin")
+                return url if is_url(url) else (self.top / url).as_uri()
+        return self.url
+
     def locate(self, revision: str, *, parent: bool = False, history: bool = False) -> Located:
         """What a shallow checkout lacks is fetched from its origin, into the cache."""
-        url = self.url
+        url, header = self.url, ""
         if self.folder:
             if not self.top:
                 raise InputError(
                     f'{self.field}: "{revision}" needs git, and {self.folder} has none.'
                 )
             commit = commit_id(self.top, revision) or commit_id(self.top, f"origin/{revision}")
-            if commit and (not parent or _has_parents(self.top, commit)):
+            cut = history and git_text(self.top, "rev-parse", "--is-shallow-repository") == "true"
+            if commit and not cut and (not parent or _has_parents(self.top, commit)):
                 return Located(self.top, commit)
-            revision = commit or revision
-            with suppress(GitError):
-                url = git_text(self.top, "remote", "get-url", "origin")
-                url = url if is_url(url) else (self.top / url).as_uri()
+            revision, url = commit or revision, self.origin
+            with suppress(GitError):  # where actions/checkout keeps its token
+                header = git_text(self.top, "config", "--get-urlmatch", "http.extraHeader", url)
         if url:
-            remote = Remote.open(url, self.cache, self.env)
+            remote = Remote.open(url, self.cache, self.env, header)
             try:
-                if commit := remote.fetch(revision, history=history):
+                commit = remote.fetch(revision, history=history)
+                if not commit and history and self.folder and _FULL_ID.fullmatch(revision):
+                    commit = remote.fetch("HEAD", history=True)  # ours was never pushed
+                if commit:
                     return Located(remote.folder, commit)
             except GitError as error:
                 raise InputError(

@@ -1,0 +1,38 @@
+"""JSON Schemas of the files that users write, for editors."""
+
+import json
+from typing import Any, Literal, get_args
+
+from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
+
+from aspect_ci.model_spec import Provider
+from aspect_ci.suite.schema import Config, TaskFile
+
+Kind = Literal["config", "task"]
+_PUBLISHED = "https://raw.githubusercontent.com/aspect-ci/aspect-ci/v0/schemas"
+
+
+class _AsWritten(GenerateJsonSchema):
+    def str_schema(self, schema: Any) -> JsonSchemaValue:
+        """An editor takes `3.12` or `1234567` for a number; aspect-ci keeps it as text."""
+        return {**super().str_schema(schema), "type": ["string", "number", "boolean"]}
+
+    def field_title_should_be_set(self, schema: Any) -> bool:
+        return False
+
+
+def editor_line(kind: Kind) -> str:
+    return f"# yaml-language-server: $schema={_PUBLISHED}/{kind}.json\n"
+
+
+def json_schema(kind: Kind) -> str:
+    model = Config if kind == "config" else TaskFile
+    schema = model.model_json_schema(schema_generator=_AsWritten)
+    if kind == "config":
+        short = {"type": "string", "pattern": f"^({'|'.join(get_args(Provider))}):.+"}
+        schema["$defs"]["ModelSpec"] = {"anyOf": [short, schema["$defs"]["ModelSpec"]]}
+        models = schema["properties"]["models"]
+        one = models.pop("items")
+        models["anyOf"] = [{"type": models.pop("type"), "items": one}, one]
+    head = {"$schema": _AsWritten.schema_dialect, "$id": f"{_PUBLISHED}/{kind}.json"}
+    return json.dumps(head | schema, indent=2) + "\n"
