@@ -47,6 +47,7 @@ LABELS = [
     "# filepath: app/m.py",
     '<file path="app/m.py">',
     "Here is the updated `app/m.py`:",
+    "Here is the new version of `app/m.py`:",
     "m.py",
 ]
 SAME_EDIT = [
@@ -61,6 +62,7 @@ SAME_EDIT = [
     f"```python\n# filepath: app/m.py\n{BLOCK}```",
     f"app/m.py\n```\npython\n{BLOCK}```",
     f"app/m.py\n{BLOCK}",
+    f"app/m.py\n<source>python\n{BLOCK}</source>",
     f"app/m.py\n{BLOCK}```",
     f"```python\n{BLOCK}```",
     f"In `app/m.py`, change the number.\n\n```python\n{BLOCK}```",
@@ -237,6 +239,7 @@ TWICE = {"a.py": "x = 1\ny = 2\nx = 1\n", "b.py": "y = 2\n", **APP}
         (edit("app/m.py", "def two():\nreturn 2\n", "x\n"), "not in the file"),
         (edit("c.py", "y = 2\n", ""), "c.py: no such file"),
         (edit("my app/c.py", "", "x\n"), "does not say which file"),
+        ("m.py\n```\nx = 1\n```", "or mean app/m.py"),
         ("--- a/a.py\n+++ b/a.py\n@@ -1,3 +1,1 @@\n-x = 1\ny = 2\n-x = 1", "damaged"),
         (edit("app/m.py", "", "x = 1\n"), "exists"),
         (edit("b.py", "y = 2\n", "y = 3\n=======\ny = 4\n"), "not in the file"),
@@ -247,7 +250,7 @@ TWICE = {"a.py": "x = 1\ny = 2\nx = 1\n", "b.py": "y = 2\n", **APP}
     ],
 )
 def test_a_doubtful_edit_is_refused(answer, text, reason):
-    said = refusal(answer(text, TWICE, shown=("a.py", "b.py")))
+    said = refusal(answer(text, TWICE, shown=tuple(TWICE)))
     assert said.startswith("bad_edit") and reason in said
 
 

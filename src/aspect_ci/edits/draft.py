@@ -49,6 +49,10 @@ class Draft:
             meant = self._existing_path(edit.path)
             if (other := self._open(meant)) and resembles(other, edit.lines):
                 path = meant
+            elif other and not edit.declared:
+                raise BadEdit(f"{path}: ambiguous: it may be a new file, or mean {meant}.")
+            if self._skip(path):
+                return
         old = self._open(path)
         with _about(path):
             if path in self._edited and old != edit.lines:

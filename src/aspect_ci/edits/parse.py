@@ -9,6 +9,8 @@ from aspect_ci.edits.unified import DiffParser, starts_file
 
 _MAX_NESTING = 4
 _NOT_FILES = frozenset({"bash", "sh", "shell", "zsh", "console", "powershell", "http", "output"})
+_STRAY = re.compile(r"(<\w+>)?[a-z]*")
+_PLACE_IN_FILE = re.compile(r"\b(in|to|into|from|(?<!version )(?<!content )(?<!contents )of)\W+$")
 _OFFERS_FILE = re.compile(r"\b(creat\w+|new|updated|complete|full|whole|entire)\b.*:\W*$", re.I)
 
 
@@ -59,11 +61,11 @@ class _Parser:
         self.above = []
 
     def _named(self) -> str | None:
-        """The path on the line above; a fence's language may have strayed in between."""
+        """The path on the line above; a tag or a fence's language may stand between."""
         for line in reversed(self.above[-2:]):
             if path := names.path_line(line, self.exists):
                 return path
-            if not line.strip().isalpha():
+            if not _STRAY.fullmatch(line):
                 break
         return None
 
@@ -135,11 +137,10 @@ class _Parser:
         if not self.above or not _OFFERS_FILE.search(self.above[-1][-300:]):
             return None
         paths = names.mentioned_paths(self.above[-1], self.exists)
-        if len(paths) != 1 or re.search(
-            r"\b(in|to|into|from|of)\W+$", self.above[-1].partition(paths[0])[0][-30:]
-        ):
+        if len(paths) != 1:
             return None
-        return paths[0]
+        lead = self.above[-1].partition(paths[0])[0][-30:]
+        return None if _PLACE_IN_FILE.search(lead) else paths[0]
 
     def _diff(self, body: list[str], path: str | None) -> None:
         mentioned = self._mentioned()
