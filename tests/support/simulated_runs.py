@@ -1,0 +1,51 @@
+"""Simulated runs with a known true effect, for testing the verdict and measuring its power."""
+
+import random
+from collections.abc import Iterator
+
+from aspect_ci.compare import compare
+from aspect_ci.run_record import Cell, Comparison, TaskRecord
+
+CATASTROPHES = 0.05  # of cells: nothing is fixed and 300 tests break together
+REGRESSIONS = 0.05  # of the other cells: one test breaks
+PARTLY_FIXED = 0.3  # of failed attempts fix some of the targets
+_WRECKED = tuple(f"old{number}" for number in range(300))
+
+
+def simulate(tasks: int, samples: int, effect: float, runs: int) -> Iterator[Comparison]:
+    """Seeded runs in which arm b's mean score is truly `effect` above arm a's."""
+    rng = random.Random(f"{tasks} {samples} {effect}")
+    for _ in range(runs):
+        records, cells = [], []
+        for number in range(tasks):
+            targets = tuple(f"new{index}" for index in range(rng.randint(2, 8)))
+            task = TaskRecord(repo="shop", id=str(number), targets=targets)
+            records.append(task)
+            # Most tasks are nearly always solved, or nearly never. Arm b rescues a share of the
+            # failures, which cost half of all cells what a failure leaves unfixed.
+            solves = rng.betavariate(0.5, 0.5)
+            rescued = effect / (0.5 * (1 - CATASTROPHES) * (1 - PARTLY_FIXED / 2))
+            for arm, chance in (("a", solves), ("b", solves + rescued * (1 - solves))):
+                cells += [_cell(rng, task, arm, sample + 1, chance) for sample in range(samples)]
+        yield compare(cells, records, ["a", "b"])[0]
+
+
+def _cell(rng: random.Random, task: TaskRecord, arm: str, sample: int, chance: float) -> Cell:
+    if rng.random() < CATASTROPHES:
+        status, fixed, broken = "catastrophic", (), _WRECKED
+    else:
+        fixed = task.targets
+        if rng.random() >= chance:
+            fixed = fixed[: rng.randrange(1, len(fixed))] if rng.random() < PARTLY_FIXED else ()
+        broken = _WRECKED[:1] if rng.random() < REGRESSIONS else ()
+        status = "resolved" if fixed == task.targets and not broken else "unresolved"
+    return Cell(
+        repo=task.repo,
+        task=task.id,
+        model="m",
+        arm=arm,
+        sample=sample,
+        status=status,
+        fixed=fixed,
+        broken=broken,
+    )
