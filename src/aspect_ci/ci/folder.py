@@ -1,0 +1,136 @@
+"""The folder that a job's steps share, and the records in it."""
+
+import hashlib
+import os
+import shutil
+import tarfile
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from pydantic import NonNegativeFloat, PositiveInt
+
+from aspect_ci.ci.inputs import Inputs
+from aspect_ci.errors import InputError, Unavailable
+from aspect_ci.pipeline.portable import load, save
+from aspect_ci.pipeline.shards import TaskKey
+from aspect_ci.records import Answer, CellId, Record
+from aspect_ci.run_record import Run
+from aspect_ci.store import digest
+from aspect_ci.suite.schema import Gates
+
+
+class Shard(Record):
+    tasks: tuple[TaskKey, ...]
+    # Its part of what is left of the run's caps, for agents and repair turns.
+    max_cost: NonNegativeFloat = 0
+    max_tokens: PositiveInt = 1
+
+
+class Plan(Record):
+    run: Run  # without cells. Unless its outcome is "ran", it is the result.
+    inputs: Inputs
+    gates: Gates
+    pr: int | None = None
+    recorded: bool = False
+    without_key: str = ""
+    shards: tuple[Shard, ...] = ()  # from here on, set by `ask`
+    spent: NonNegativeFloat | None = None
+    notes: tuple[str, ...] = ()
+
+    @property
+    def id(self) -> str:
+        return digest(self.run.suite, self.run.created.isoformat())[:16]
+
+    @property
+    def suite_key(self) -> str:
+        return f"aspect-ci-{digest(self.run.suite)[:8]}"
+
+
+class _Answers(Record):
+    answers: list[tuple[CellId, Answer]]
+
+
+@dataclass(frozen=True)
+class Folder:
+    """action.yml and service.yml name some of these paths too."""
+
+    root: Path
+
+    @classmethod
+    def of_job(cls) -> "Folder":
+        if not (temporary := os.environ.get("RUNNER_TEMP")):
+            raise InputError(
+                "`aspect-ci ci` is a step of the GitHub Action. Elsewhere, use `aspect-ci run`."
+            )
+        return cls(Path(temporary, "aspect-ci").resolve())
+
+    @property
+    def cache(self) -> Path:
+        return self.root / "cache"
+
+    @property
+    def nightly_answers(self) -> Path:
+        return self.root / "nightly"
+
+    @property
+    def job(self) -> Path:
+        """The plan, the work, its trees and its answers."""
+        return self.root / "job"
+
+    @property
+    def archive(self) -> Path:
+        return self.root / "plan" / "plan.tar.gz"
+
+    @property
+    def results(self) -> Path:
+        return self.root / "results"
+
+    @property
+    def out(self) -> Path:
+        return self.root / "run"
+
+    def reset(self) -> None:
+        """A job may run several suites in turn."""
+        shutil.rmtree(self.root, ignore_errors=True)
+        self.job.mkdir(parents=True)
+
+    def save_plan(self, plan: Plan) -> None:
+        save(self.job / "plan.json", plan)
+
+    def save_answers(self, shard: int, answers: Mapping[CellId, Answer]) -> None:
+        save(self.job / f"answers-{shard}.json", _Answers(answers=list(answers.items())))
+
+    def answers(self, shard: int) -> dict[CellId, Answer]:
+        return dict(load(self.job / f"answers-{shard}.json", _Answers).answers)
+
+    def pack(self) -> str:
+        """Returns the archive's hash. A tar keeps the modes, links and dotfiles of the trees."""
+        self.archive.parent.mkdir(exist_ok=True)
+        with tarfile.open(self.archive, "w:gz", compresslevel=1) as archive:
+            for folder in filter(Path.exists, (self.job, self.cache / "outcomes")):
+                archive.add(folder, str(folder.relative_to(self.root)))
+        return self._checksum()
+
+    def _checksum(self) -> str:
+        with self.archive.open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()
+
+    def plan(self, *, trees: bool = True) -> Plan:
+        """In a later job, first unpacks it.
+
+        Any job can replace an artifact, but none can change the hash in the first job's outputs.
+        """
+        file = self.job / "plan.json"
+        if not file.exists():
+            expected = os.environ.get("ASPECT_CI_PLAN")
+            if not expected:
+                raise Unavailable("The job `ask` failed or was cancelled. Its log says why.")
+            if not self.archive.is_file() or self._checksum() != expected:
+                raise Unavailable("The plan's artifact is gone or has changed. Re-run all jobs.")
+            with tarfile.open(self.archive) as archive:
+                wanted = (
+                    item for item in archive if trees or not item.name.startswith("job/trees")
+                )
+                archive.extractall(self.root, wanted, filter="tar")
+        return load(file, Plan)

@@ -1,0 +1,69 @@
+"""The report step's dealings with history: it adds a night, or quotes the noise."""
+
+import os
+import sys
+from urllib.parse import quote
+
+from aspect_ci import github
+from aspect_ci.ci.runner import add_summary
+from aspect_ci.errors import Unavailable
+from aspect_ci.github.issues import keep_issue
+from aspect_ci.history.branch import BRANCH, Branch
+from aspect_ci.history.entry import Entry, Settings, entry_of
+from aspect_ci.history.noise import noise_of
+from aspect_ci.history.trend import trend_of
+from aspect_ci.pipeline.work import Work
+from aspect_ci.plain import log_text
+from aspect_ci.report.history import drop_issue, trend_markdown, trend_pages, trend_text
+from aspect_ci.run_record import Run
+from aspect_ci.scratch import scratch_folder
+from aspect_ci.store import digest
+from aspect_ci.suite.source import TOKEN, Remote
+
+_NO_EFFECT_ON_ANSWERS = {"price", "concurrency", "api_key_env"}
+
+
+def _repository() -> str:
+    server = os.environ.get("GITHUB_SERVER_URL", "https://github.com")
+    return f"{server.rstrip('/')}/{os.environ.get('GITHUB_REPOSITORY', '')}"
+
+
+def _remote(work: Work) -> Remote:
+    token = {TOKEN: os.environ.get("GITHUB_TOKEN", "")}
+    return Remote.open(_repository(), work.project.cache, token)
+
+
+def _entry(run: Run, work: Work) -> Entry:
+    """Without defaults, so that a release that adds a setting does not look like a change."""
+    models = {
+        model.label: digest(model.model_dump(exclude=_NO_EFFECT_ON_ANSWERS, exclude_defaults=True))
+        for model in work.suite.models
+    }
+    runners = [task.runner.model_dump(exclude_defaults=True) for task in work.tasks.values()]
+    settings = Settings(models=models, runners=digest(sorted(set(map(digest, runners)))))
+    workflow = github.workflow_run(os.environ)
+    return entry_of(run, settings, str(workflow.id or run.created), workflow.url)
+
+
+def with_noise(run: Run, work: Work) -> Run:
+    """A comment is worth more than the noise that it would quote, so this never fails."""
+    with scratch_folder(work.project.cache) as scratch:
+        try:
+            history = Branch(_remote(work), run.suite, scratch).read()
+        except Unavailable as error:
+            print(log_text(f"No noise is quoted. {error}"), file=sys.stderr)
+            return run
+    return run.model_copy(update={"noise": noise_of(history.entries, _entry(run, work))})
+
+
+def record(run: Run, work: Work) -> None:
+    with scratch_folder(work.project.cache) as scratch:
+        branch = Branch(_remote(work), run.suite, scratch)
+        history = branch.append(_entry(run, work), lambda found: trend_pages(trend_of(found)))
+    trend = trend_of(history)
+    print(trend_text(trend))
+    add_summary(trend_markdown(trend))
+    drops = {f"{s.model} {s.drop.latest.entry.workflow}" for s in trend.series if s.drop}
+    title, text = drop_issue(trend, run.suite, f"{_repository()}/tree/{BRANCH}/{quote(run.suite)}")
+    kept = keep_issue(github.connect(os.environ), run.suite, drops, title, text)
+    print(f"The issue about a drop: {kept}.")

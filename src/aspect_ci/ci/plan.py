@@ -1,0 +1,75 @@
+"""The first step: what to compare, and whether there is anything to do."""
+
+import os
+import secrets
+from dataclasses import replace
+
+from aspect_ci.ci.event import occasion_of, read_event
+from aspect_ci.ci.folder import Folder, Plan
+from aspect_ci.ci.inputs import Inputs, read_inputs
+from aspect_ci.ci.runner import set_outputs
+from aspect_ci.errors import InputError
+from aspect_ci.pipeline.assemble import without_cells
+from aspect_ci.pipeline.portable import save_work
+from aspect_ci.store import digest
+from aspect_ci.suite import Project, Selection, load_suite, open_project
+from aspect_ci.suite.source import TOKEN, Remote, is_url
+from aspect_ci.suite_records import Suite
+
+
+def _read_own_server(project: Project) -> None:
+    """Lets git fetch the commits of tasks. The workflow's token goes to no other server."""
+    server = os.environ.get("GITHUB_SERVER_URL", "")
+    if server and not project.env.get(TOKEN):
+        token = {TOKEN: os.environ.get("GITHUB_TOKEN", "")}
+        os.environ.update(Remote.open(f"{server}/", project.cache, token).env)
+
+
+def _refuse_to_publish(project: Project, suite: Suite, inputs: Inputs) -> None:
+    public = (read_event(os.environ).get("repository") or {}).get("private") is False
+    remote = [repo.name for repo in suite.repos if is_url(project.config.repos[repo.name].source)]
+    if public and remote and project.env.get(TOKEN):
+        held = "a copy of the code" if inputs.service else "the prompts, which quote the code"
+        raise InputError(
+            f"{project.name}: repos.{remote[0]}.source: is fetched with a token, but this "
+            f"repository is public, and so are its runs' artifacts. They hold {held}. Keep the "
+            "suite in a private repository; or, if the source is public, pass no git token."
+        )
+
+
+def main(folder: Folder) -> None:
+    inputs = read_inputs(os.environ)
+    folder.reset()
+    project = replace(open_project(inputs.config), cache=folder.cache)
+    occasion = occasion_of(project, inputs, os.environ)
+    _read_own_server(project)
+    suite = load_suite(project, Selection(base=occasion.base, head=occasion.head), folder.job)
+    if suite.repos:
+        from aspect_ci.pipeline.work import prepare, with_real_differences
+
+        _refuse_to_publish(project, suite, inputs)
+        suite = replace(suite, notes=(*occasion.notes, *suite.notes))
+        work = with_real_differences(prepare(project, suite))
+        suite = work.suite
+        save_work(work, folder.job)
+    made = Plan(
+        run=without_cells(suite, "ran" if suite.repos else "unchanged"),
+        inputs=inputs,
+        gates=project.config.fail_above,
+        pr=occasion.pr,
+        recorded=occasion.recorded,
+        without_key=occasion.without_key,
+    )
+    folder.save_plan(made)
+
+    # A cache entry can't be changed, so each save has a new key and a restore takes the newest.
+    own = digest(occasion.pr or os.environ.get("GITHUB_REF"))[:8]
+    answers = f"{made.suite_key}-{'nightly' if inputs.nightly else f'answers-{own}'}-"
+    set_outputs(
+        work=bool(suite.repos),
+        suite=made.suite_key,
+        answers_path="nightly" if inputs.nightly else "cache/answers",
+        answers_prefix=answers,
+        answers_key=answers + secrets.token_hex(8),
+    )
+    print("There are prompts to compare." if suite.repos else "No KB or template changed.")

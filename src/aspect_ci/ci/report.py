@@ -1,0 +1,73 @@
+"""The step that has the write token. It runs nothing of the target, and needs no checkout."""
+
+import os
+import re
+import secrets
+
+from aspect_ci import github, report
+from aspect_ci.ci.folder import Folder, Plan
+from aspect_ci.ci.runner import add_summary, set_outputs
+from aspect_ci.pipeline.gates import enforce
+from aspect_ci.run_record import Run
+from aspect_ci.store import digest
+from aspect_ci.suite.schema import Gates
+
+
+def _artifact_name(suite: str) -> str:
+    if suite == "aspect-ci.yaml":
+        return "aspect-ci"
+    return f"aspect-ci-{re.sub(r'[^a-zA-Z0-9]+', '-', suite)[-60:]}-{digest(suite)[:4]}"
+
+
+def _publish(folder: Folder, plan: Plan, run: Run) -> None:
+    if run.outcome == "ran":
+        report.write_run(run, folder.out)
+        set_outputs(artifact=_artifact_name(run.suite), run=str(folder.out))
+    figures, workflow = report.headline(run), github.workflow_run(os.environ)
+    set_outputs(
+        verdict=figures.verdict,
+        net_tests=None if figures.net_tests is None else f"{figures.net_tests:.10g}",
+        regressions=figures.regressions,
+        cost=None if figures.cost is None else f"{figures.cost:.4f}",
+    )
+    print(report.terminal(run))
+    add_summary(report.summary(run, workflow.url))
+    if plan.pr:
+        text = report.comment(run, workflow.url)
+        posted = github.keep_comment(github.connect(os.environ), plan.pr, run, text, workflow.id)
+        print(f"The comment on pull request {plan.pr}: {posted}.")
+        if posted == "forbidden" and not plan.without_key:
+            add_summary("The token may not comment. Give the job `pull-requests: write`.")
+
+
+def _report_cells(folder: Folder, plan: Plan) -> Run:
+    from aspect_ci.ci import nightly
+    from aspect_ci.ci.results import gather
+    from aspect_ci.ci.stored import keep_outcomes
+    from aspect_ci.pipeline.portable import load_work
+    from aspect_ci.pipeline.sharded import Bill, merge
+
+    work = load_work(folder.job, folder.cache)
+    found = gather(folder, plan, work)
+    answers = dict(pair for n in range(len(plan.shards)) for pair in folder.answers(n + 1).items())
+    run = merge(
+        work, answers, found.tasks, [Bill(spent=plan.spent, notes=plan.notes), *found.bills]
+    )
+    # The time of the plan, so that an old run whose jobs are started again stays the older one.
+    run = nightly.with_noise(run.model_copy(update={"created": plan.run.created}), work)
+    keep_outcomes(folder, found.outcomes, run.tasks)
+    set_outputs(outcomes_key=f"{plan.suite_key}-outcomes-{secrets.token_hex(8)}")
+    _publish(folder, plan, run)
+    if plan.recorded:
+        nightly.record(run, work)
+    return run
+
+
+def main(folder: Folder) -> None:
+    plan = folder.plan(trees=False)
+    if plan.run.outcome != "ran":
+        _publish(folder, plan, plan.run)
+    elif plan.inputs.nightly:  # a bad night opens an issue; only missing cells fail it
+        enforce(_report_cells(folder, plan), Gates(), fail_on_worse=False)
+    else:
+        enforce(_report_cells(folder, plan), plan.gates, plan.inputs.fail_on == "worse")

@@ -1,0 +1,31 @@
+"""`aspect-ci ci`."""
+
+from enum import StrEnum
+from importlib import import_module
+from typing import Annotated
+
+import typer
+
+SETTINGS = {"hidden": True}
+
+
+class Step(StrEnum):
+    plan = "plan"
+    ask = "ask"
+    test = "test"
+    report = "report"
+
+
+def command(step: Annotated[Step, typer.Argument()]) -> None:
+    """Run one step of the GitHub Action or of the reusable workflow."""
+    from aspect_ci.ci.folder import Folder
+    from aspect_ci.ci.runner import add_summary
+    from aspect_ci.errors import AspectError
+
+    try:
+        import_module(f"aspect_ci.ci.{step}").main(Folder.of_job())
+    except AspectError as error:
+        from aspect_ci.report.escape import listing
+
+        add_summary(listing(f"aspect-ci: {error}"[:10_000], "text"))
+        raise

@@ -1,0 +1,159 @@
+"""One nightly run, in a few kilobytes.
+
+Stored entries open in every later release. A new field needs a default; any other change needs a
+new `FORMAT` and a migration in `read_entries`.
+"""
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import UTC
+from pathlib import Path
+from statistics import fmean
+from typing import Annotated, Literal, Self
+
+from pydantic import AwareDatetime, Field, NonNegativeFloat, NonNegativeInt, model_validator
+
+from aspect_ci.compare import cell_score
+from aspect_ci.records import Record
+from aspect_ci.run_record import Cell, Run, Verdict
+from aspect_ci.store import digest
+
+FORMAT = 1
+_MOST_REUSED = 0.2  # of a run's cells, if it is to count as a measurement of its own
+Score = Annotated[float, Field(ge=-1, le=1)]
+
+
+class TaskState(Record):
+    digest: str
+    flaky: NonNegativeInt = 0  # tests that varied on the untouched repo
+
+
+class ModelState(Record):
+    digest: str  # of its settings, its number of samples and the model that answered
+    served_by: tuple[str, ...] = ()
+    complete: bool  # few enough cells were missing to judge
+    verdict: Verdict  # of `kb` against `baseline`
+    scores: dict[str, tuple[Score, Score]]  # by task: the mean cell score in `baseline` and `kb`
+
+
+class Entry(Record):
+    format: Literal[1] = 1
+    version: str
+    created: AwareDatetime
+    workflow: str  # the id of the workflow run; a later attempt replaces an earlier in the trend
+    url: str = ""
+    commit: str
+    spent: NonNegativeFloat | None = None
+    fresh: bool  # its answers were its own
+    kb: str  # digest of the KBs and templates
+    code: str  # digest of the repos, and of how their tests are run
+    tasks: dict[str, TaskState]  # by repo/id
+    models: dict[str, ModelState]
+
+    @model_validator(mode="after")
+    def _scores_name_tasks(self) -> Self:
+        if any(state.scores.keys() - self.tasks.keys() for state in self.models.values()):
+            raise ValueError("a score names an unknown task")
+        return self
+
+    def inputs(self, model: str) -> dict[str, object]:
+        """What a score depends on, by the name that reports use."""
+        tasks = sorted((name, task.digest) for name, task in self.tasks.items())
+        return {
+            "KB": self.kb,
+            "tasks": tasks,
+            "code": self.code,
+            "model": self.models[model].digest,
+        }
+
+    def scores(self, model: str) -> dict[tuple[str, str], float]:
+        """With the KB, by task and its digest: an edited task is another task."""
+        scores = self.models[model].scores
+        return {(name, self.tasks[name].digest): kb for name, (_, kb) in scores.items()}
+
+    def file(self) -> tuple[str, bytes]:
+        """Its name holds its content's hash, so that no entry ever replaces another."""
+        data = f"{self.model_dump_json()}\n".encode()
+        return f"runs/{self.created.astimezone(UTC):%Y/%m-%d-%H%M%S}-{digest(data)[:8]}.json", data
+
+
+class Settings(Record):
+    """Digests of what the config says and a run's record does not."""
+
+    models: dict[str, str] = {}
+    runners: str = ""
+
+
+def _model_state(run: Run, model: str, cells: list[Cell], settings: Settings) -> ModelState:
+    tasks = {(task.repo, task.id): task for task in run.tasks}
+    arms = list(dict.fromkeys(arm.name for arm in run.arms))[:2]
+    found: dict[str, dict[str, list[float]]] = {}
+    for cell in cells:
+        if (
+            cell.arm in arms
+            and (score := cell_score(cell, tasks[cell.repo, cell.task])) is not None
+        ):
+            found.setdefault(f"{cell.repo}/{cell.task}", {}).setdefault(cell.arm, []).append(score)
+    comparison = next(c for c in run.comparisons if (c.model, c.b) == (model, arms[1]))
+    served_by = sorted({cell.served_by for cell in cells} - {""})
+    return ModelState(
+        digest=digest(settings.models.get(model), max(cell.sample for cell in cells), served_by),
+        served_by=tuple(served_by),
+        complete=comparison.withheld != "missing" and comparison.tasks > 0,
+        verdict=comparison.verdict,
+        scores={
+            name: (round(fmean(scores[arms[0]]), 9), round(fmean(scores[arms[1]]), 9))
+            for name, scores in found.items()
+            if len(scores) == 2
+        },
+    )
+
+
+def entry_of(run: Run, settings: Settings, workflow: str, url: str = "") -> Entry:
+    """The run has at least two arms."""
+    by_model: dict[str, list[Cell]] = {}
+    for cell in run.cells:
+        by_model.setdefault(cell.model, []).append(cell)
+    second = list(dict.fromkeys(arm.name for arm in run.arms))[1]
+    return Entry(
+        version=run.version,
+        created=run.created,
+        workflow=workflow,
+        url=url,
+        commit=run.commit,
+        spent=run.spent,
+        fresh=fmean(cell.reused for cell in run.cells) <= _MOST_REUSED,
+        kb=digest([(a.repo, a.kb_digest, a.template_digest) for a in run.arms if a.name == second]),
+        code=digest([(repo.name, repo.digest) for repo in run.repos], settings.runners),
+        tasks={
+            f"{task.repo}/{task.id}": TaskState(digest=task.digest, flaky=len(task.flaky))
+            for task in run.tasks
+        },
+        models={name: _model_state(run, name, cells, settings) for name, cells in by_model.items()},
+    )
+
+
+@dataclass(frozen=True)
+class History:
+    entries: tuple[Entry, ...] = ()  # oldest first
+    unread: tuple[str, ...] = ()  # a sentence for each file that could not be read
+
+
+def read_entries(folder: Path) -> History:
+    """One damaged file never hides the rest."""
+    entries, unread = [], []
+    for file in sorted(folder.glob("runs/*/*.json")):
+        name = file.relative_to(folder)
+        try:
+            data = json.loads(file.read_bytes())
+            stored = data.get("format") if isinstance(data, Mapping) else None
+            if isinstance(stored, int) and stored > FORMAT:
+                unread.append(f"Left out {name}: format {stored} needs a newer aspect-ci.")
+            else:
+                entries.append(Entry.model_validate(data))
+        except (OSError, ValueError, RecursionError):
+            unread.append(f"Left out {name}: it is damaged, or needs a newer aspect-ci.")
+    entries.sort(key=lambda e: (e.created, sum(len(state.scores) for state in e.models.values())))
+    latest = {entry.workflow: entry for entry in entries}
+    return History(tuple(sorted(latest.values(), key=lambda entry: entry.created)), tuple(unread))

@@ -1,0 +1,144 @@
+"""What nightly runs show: real moves of the score, drops that last, and tasks of little use."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from statistics import fmean
+from typing import Literal
+
+from aspect_ci.compare import ALPHA, paired_test
+from aspect_ci.history.entry import Entry, History
+from aspect_ci.history.noise import RECENT, noise_of
+from aspect_ci.run_record import Noise
+
+LEVEL = 7  # the most earlier runs that a run is compared with
+LEAST_MOVE = 0.05
+_LEAST_TASKS = 6  # with fewer in common, no test could show a move
+
+
+@dataclass(frozen=True)
+class Night:
+    """One model in one run. Scores are means over tasks, and None if too much was missing."""
+
+    entry: Entry
+    baseline: float | None = None
+    score: float | None = None
+    change: float | None = None  # from the runs since the last real move, on the tasks in common
+    move: Literal["up", "down"] | None = None
+    changed: tuple[str, ...] = ()  # the inputs that differ from the last judged run's
+
+
+@dataclass(frozen=True)
+class Drop:
+    first: Night
+    latest: Night  # the last real move down
+    before: tuple[Entry, ...]
+    depth: float  # how far below those runs the score is now
+    deepest: float
+
+
+@dataclass(frozen=True)
+class Series:
+    model: str
+    nights: tuple[Night, ...]
+    drop: Drop | None
+    noise: Noise | None
+
+
+@dataclass(frozen=True)
+class Trend:
+    history: History
+    series: tuple[Series, ...]  # for the models of the latest run
+    recent: int  # the runs behind the next two
+    flaky: dict[str, int]  # task to the number of runs in which a test of it varied
+    alike: dict[str, int]  # task to its number of runs, in none of which the arms differed
+
+
+def _against(
+    entry: Entry, earlier: Sequence[Entry], model: str, alpha: float
+) -> tuple[float | None, bool]:
+    """The mean change, and whether it is real: significant against most of the earlier runs.
+
+    Each test pairs one run with one run, which keeps it exact. Against an average it would not be.
+    """
+    now = entry.scores(model)
+    pairs = [
+        differences
+        for scores in (other.scores(model) for other in earlier)
+        if (differences := [now[task] - score for task, score in scores.items() if task in now])
+    ]
+    if not pairs:
+        return None, False
+    change = fmean(map(fmean, pairs))
+    if abs(change) < LEAST_MOVE:
+        return change, False
+    clear = sum(fmean(pair) * change > 0 and paired_test(pair) <= alpha for pair in pairs)
+    return change, 2 * clear > len(pairs)
+
+
+def _still(drop: Drop, night: Night, model: str, alpha: float) -> Drop | None:
+    """A drop ends once most of it is made up, so that noise does not open and close it in turn."""
+    shared = night.entry.scores(model).keys() & drop.before[-1].scores(model).keys()
+    change, real = _against(night.entry, drop.before, model, alpha)
+    if change is None or len(shared) < _LEAST_TASKS:
+        return None
+    if -change < drop.deepest / 3 and not (real and change < 0):
+        return None
+    if night.move == "down":
+        drop = replace(drop, latest=night, deepest=max(drop.deepest, -change))
+    return replace(drop, depth=-change)
+
+
+def _series(entries: Sequence[Entry], model: str, noise: Noise | None) -> Series:
+    nights, drop = [], None
+    level: list[Entry] = []
+    for entry in entries:
+        if (state := entry.models.get(model)) is None:
+            continue
+        if not (state.complete and state.scores):
+            nights.append(Night(entry))
+            continue
+        alpha = ALPHA / len(entry.models)
+        change, real = _against(entry, level, model, alpha)
+        inputs, earlier = entry.inputs(model), (level[-1] if level else entry).inputs(model)
+        baseline, score = map(fmean, zip(*state.scores.values(), strict=True))
+        night = Night(
+            entry,
+            baseline,
+            score,
+            change,
+            move=("up" if change > 0 else "down") if real and change else None,
+            changed=tuple(name for name in inputs if inputs[name] != earlier[name]),
+        )
+        nights.append(night)
+        if drop:
+            drop = _still(drop, night, model, alpha)
+        if not drop and change and night.move == "down":
+            drop = Drop(night, night, tuple(level), -change, -change)
+        level = [entry] if night.move else [*level, entry][-LEVEL:]
+    return Series(model, tuple(nights), drop, noise)
+
+
+def trend_of(history: History) -> Trend:
+    """The history has at least one entry."""
+    entries = history.entries
+    latest, recent = entries[-1], entries[-RECENT:]
+    flaky: Counter[str] = Counter()
+    scored: Counter[str] = Counter()
+    telling = set()
+    for entry in recent:
+        for name, task in entry.tasks.items():
+            if name in latest.tasks and latest.tasks[name].digest == task.digest:
+                scores = [s.scores[name] for s in entry.models.values() if name in s.scores]
+                flaky[name] += task.flaky > 0
+                scored[name] += bool(scores)
+                if any(baseline != kb for baseline, kb in scores):
+                    telling.add(name)
+    noise = {found.model: found for found in noise_of(entries, latest)}
+    return Trend(
+        history,
+        tuple(_series(entries, model, noise.get(model)) for model in latest.models),
+        len(recent),
+        dict((+flaky).most_common()),
+        {name: runs for name, runs in scored.items() if runs > 1 and name not in telling},
+    )
