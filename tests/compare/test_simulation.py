@@ -4,11 +4,11 @@ import random
 from statistics import fmean
 
 import pytest
+from support.simulated_runs import simulate
 
 from aspect_ci.compare import detectable_effect, paired_test
 from aspect_ci.compare.estimates import interval
 from aspect_ci.compare.verdicts import MARGIN
-from support.simulated_runs import simulate
 
 
 @pytest.mark.parametrize("tasks", [15, 30])
