@@ -68,6 +68,8 @@ def sandbox_command(
     command += ["--cap-add" if nested else "--cap-drop", "ALL"]
     command += ["--die-with-parent", "--new-session", "--clearenv", "--chdir", "/"]
     command += ["--proc", "/proc", "--dev", "/dev", "--dir", DATA, "--dir", SCRATCH]
+    if not nested:  # root can write to the kernel's settings, even with no capabilities
+        command += ["--ro-bind", "/proc/sys", "/proc/sys"]
     for folder in _SYSTEM:
         if os.path.islink(folder):
             command += ["--symlink", os.readlink(folder), folder]
