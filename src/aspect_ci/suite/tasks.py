@@ -28,7 +28,7 @@ def task_files(project: Project, repo: str) -> dict[str, Path]:
         if entry.is_dir() and not entry.name.startswith((".", "__")):
             if file := find_entry(entry, *TASK_FILES):
                 found[entry.name] = file
-            elif find_entry(entry, "hidden", "solution.patch"):
+            elif find_entry(entry, "hidden") or find_entry(entry, "solution.patch"):
                 raise InputError(f"{entry}: has no task.yaml. Add one, or remove the folder.")
     return found
 

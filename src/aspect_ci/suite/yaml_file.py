@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 MAX_SIZE = 1 << 20
 MAX_DEPTH = 20
 MAX_VALUES = 100_000  # with aliases expanded
+_BLANK_IN: dict[str, object] = {"repos": {}, "arms": {}, "env": ""}
 M = TypeVar("M", bound=BaseModel)
 
 
@@ -103,9 +104,9 @@ def _keys_at(schema: dict[str, Any], place: tuple[int | str, ...]) -> list[str]:
 
 
 def did_you_mean(word: str, known: list[str]) -> str:
-    close = difflib.get_close_matches(word.lower(), known, 1)
-    if close:
-        return f'Did you mean "{close[0]}"?'
+    lower = {name.lower(): name for name in known}
+    if close := difflib.get_close_matches(word.lower(), lower, 1):
+        return f'Did you mean "{lower[close[0]]}"?'
     return f"Choose from: {', '.join(known[:30])}." if known else ""
 
 
@@ -128,10 +129,15 @@ def _explain(error: "ErrorDetails", kind: type[BaseModel]) -> str:
     return f"{field.lstrip('.') or 'the file'}: {text}"
 
 
-def _without_empty(value: Any) -> Any:
-    """A key with nothing after it means what leaving it out means."""
+def _without_empty(value: Any, blank: object = None) -> Any:
+    """A key with nothing after it has its default. A name with nothing after it is `blank`."""
     if isinstance(value, dict):
-        return {key: _without_empty(item) for key, item in value.items() if item is not None}
+        filled = {key: blank if item is None else item for key, item in value.items()}
+        return {
+            key: _without_empty(item, None if blank is not None else _BLANK_IN.get(key))
+            for key, item in filled.items()
+            if item is not None
+        }
     return [_without_empty(item) for item in value] if isinstance(value, list) else value
 
 
