@@ -1,0 +1,72 @@
+import pytest
+
+from aspect_ci.errors import InputError
+from aspect_ci.prompts import layout
+from aspect_ci.prompts.layout import MAX_CHARACTERS
+
+
+def test_shared_text_comes_first_and_nothing_hidden_comes_at_all(shop, load):
+    shop.task("second", expectations=["Keep `total` pure."])
+    shop.configure(repo={"kb": ["**/*.md", "**/*.patch", "AGENTS.md"]})
+    shop.commit({"notes.patch": "", "other/x/task.yaml": "", "other/x/hidden/test_secret.py": ""})
+    prompts = load().prompts
+    first, second = prompts["shop", "discount"]["kb"], prompts["shop", "second"]["kb"]
+    assert first.shared == second.shared
+    assert all(
+        text in first.shared
+        for text in ("fractions of one", "SEARCH", "shop/: __init__.py, cart.py")
+    )
+    assert all(text in second.rest for text in ("def total", "(second)", "- Keep `total` pure."))
+    for hidden in ("test_discount", "test_secret", "1 - discount", "tasks/"):
+        assert hidden not in first.text
+    assert "AGENTS.md" not in prompts["shop", "discount"]["baseline"].text
+
+
+def test_editing_a_kb_or_a_task_changes_no_other_prompt(shop, load):
+    shop.configure(repo={"kb": ["*.md"]})
+    before = load().prompts["shop", "discount"]
+    shop.task("another")
+    shop.commit()
+    assert load().prompts["shop", "discount"] == before
+    shop.commit({"MORE.md": "more"})
+    after = load().prompts["shop", "discount"]
+    assert (after["baseline"] == before["baseline"], after["kb"] == before["kb"]) == (True, False)
+
+
+def test_template_syntax_in_a_kb_or_a_file_stays_text(shop, load):
+    shop.write({"AGENTS.md": "{{ 7 * 7 }}", "shop/cart.py": 'DOC = """\n```\n{% if %}\n```\n"""\n'})
+    text = load().prompts["shop", "discount"]["kb"].text
+    assert "{{ 7 * 7 }}" in text
+    assert 'shop/cart.py\n````\nDOC = """\n```\n{% if %}' in text
+
+
+@pytest.mark.parametrize(
+    ("template", "message"),
+    [
+        ("\n{{ layuot }}", "prompt.md, line 2: 'layuot' is undefined. Did you mean \"layout\"?"),
+        ("{% if %}", "prompt.md, line 1"),
+        ("{{ kb.__class__.__mro__ }}", "unsafe"),
+        ("{% include 'AGENTS.md' %}", "prompt.md"),
+        ("{{ 'x' * 10000000000 }}", "too large"),
+        ("{% for _ in range(99999) %}{{ 'x' * 9999 }}{% endfor %}", "limit of 16 MB"),
+    ],
+)
+def test_a_template_is_strict_and_sandboxed(shop, load, template, message):
+    shop.write({"prompt.md": template + "{{ description }}"})
+    shop.configure(template="prompt.md")
+    with pytest.raises(InputError) as caught:
+        load()
+    assert message in str(caught.value)
+
+
+def test_the_layout_of_a_large_repo_is_short_and_counts_what_it_leaves_out():
+    text = layout(f"src/p{a}/q{b}/m{c}.py" for a in range(40) for b in range(30) for c in range(20))
+    assert len(text) <= MAX_CHARACTERS
+    assert "src/p7/: (600 files)" in text
+
+
+def test_prompts_and_list_commands(shop):
+    assert shop.cli("prompts", "--out", shop.out).code == 0
+    assert "fractions of one" in (shop.out / "shop/discount/kb.md").read_text()
+    assert "Apply the discount" in shop.cli("list", cwd=shop.root / "shop").out
+    assert 'Did you mean "discount"?' in shop.cli("list", "--tasks", "discount", "discont").err
