@@ -1,7 +1,8 @@
 """A loaded suite: the frozen records that planning, prompting and testing start from."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
 from pathlib import Path, PurePosixPath
 from typing import Annotated, Literal, Self
 
@@ -119,6 +120,10 @@ class Arm:
     kb: Mapping[str, str]  # path from the config's folder to text, in prompt order
     template: Template | None  # None for the packaged one
     generated: bool = False  # the KB also holds what the generator says of each task's tree
+    # Only for agents: what the KB imports with `@`; and on a pull request, this side's copy of
+    # what only the other side imports.
+    imported: Mapping[str, str] = field(default_factory=dict)
+    beside: Mapping[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -141,3 +146,5 @@ class Suite:
     samples: int
     repos: tuple[Repo, ...]  # empty when a pull request changes nothing that matters
     notes: tuple[str, ...] = ()
+    # A run dates from here, so that a slow one never passes for newer than a later, quick one.
+    loaded: datetime = field(default_factory=lambda: datetime.now(UTC))

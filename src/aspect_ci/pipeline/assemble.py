@@ -2,7 +2,6 @@
 
 import difflib
 from collections.abc import Iterable, Sequence
-from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Literal
 
 from aspect_ci import __version__
@@ -19,7 +18,7 @@ def without_cells(
 ) -> Run:
     return Run(
         version=__version__,
-        created=datetime.now(UTC),
+        created=suite.loaded,
         suite=suite.name,
         commit=suite.commit,
         base=suite.base,

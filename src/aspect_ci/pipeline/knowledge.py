@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from pathlib import Path
 
+from aspect_ci.git import git_text
 from aspect_ci.records import Record
 from aspect_ci.store import Store, digest
 from aspect_ci.suite.objects import commit_id
@@ -13,13 +14,18 @@ class _Generated(Record):
     files: dict[str, str]
 
 
+def _has_history(repository: Path, commit: str) -> bool:
+    shallow = git_text(repository, "rev-parse", "--is-shallow-repository") == "true"
+    return not shallow and commit_id(repository, commit) is not None
+
+
 def kb_of(repo: Repo, arm: Arm, tree: Tree, cache: Path) -> Mapping[str, str]:
     if not arm.generated:
         return arm.kb
     from aspect_ci import kb
 
     history = None
-    if repo.history and tree.commit and commit_id(repo.history[0], tree.commit):
+    if repo.history and tree.commit and _has_history(repo.history[0], tree.commit):
         history = (repo.history[0], tree.commit, repo.history[1])
     store = Store(cache / "kb", _Generated)
     key = digest(kb.GENERATOR_VERSION, tree.digest, history and history[1:])
