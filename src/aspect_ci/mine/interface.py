@@ -115,23 +115,13 @@ def _versions(tree: Tree, files: Files) -> Iterator[tuple[str, bytes, bytes]]:
         yield path, file.read_bytes() if there else b"", after or b""
 
 
-def _names(path: str, old: _Contents, new: _Contents, used: set[str]) -> Iterator[str]:
+def _names(old: _Contents, new: _Contents, used: set[str]) -> Iterator[str]:
+    """Those that are new or have new parameters, and that the new tests mention."""
     for place, parameters in new.names.items():
-        fresh = {p.lstrip("*.") for p in parameters or ()} - {
-            p.lstrip("*.") for p in old.names.get(place) or ()
-        }
-        is_new = place not in old.names
+        fresh = {p.lstrip("*.") for p in set(parameters or ()) - set(old.names.get(place) or ())}
         called = place[-2] if place[1:] and place[-1] in ("__init__", "constructor") else place[-1]
-        if (is_new and called in used) or (not is_new and fresh & used):
-            shown = ".".join(place) + (
-                f"({', '.join(parameters)})" if parameters is not None else ""
-            )
-            news = "" if is_new else f", with the new {_listed(sorted(fresh))}"
-            yield f"The tests use `{shown}` from {path}{news}."
-
-
-def _listed(words: list[str]) -> str:
-    return " and ".join(f"`{word}`" for word in words)
+        if (called in used) if place not in old.names else (fresh and used & {called, *fresh}):
+            yield ".".join(place) + ("" if parameters is None else f"({', '.join(parameters)})")
 
 
 def _messages(written: list[str], wanted: list[str], earlier: str) -> Iterator[str]:
@@ -158,11 +148,12 @@ def interface_of(tree: Tree, source: Files, tests: Files, new_tests: str) -> Int
     known = set(_WORD.findall(earlier))
     for path, before, after in versions:
         old, new = _read(path, before), _read(path, after)
-        names += _names(path, old, new, used)
         texts += _messages(sorted(set(new.texts) - set(old.texts)), wanted, earlier)
         defined |= {place[-1] for place in new.names} - known
-        if not new.names and (words := sorted(used.intersection(new.words) - known)):
-            names.append(f"The tests use {_listed(words[:_MOST])} from {path}.")
-    return Interface(
-        (*dict.fromkeys(names), *list(dict.fromkeys(texts))[:_MOST]), frozenset(defined)
-    )
+        found = list(_names(old, new, used))
+        if posixpath.splitext(path)[1] not in _GRAMMARS:
+            found = sorted(used.intersection(new.words) - known)[:_MOST]
+        if found:
+            listed = ", ".join(f"`{name}`" for name in found)
+            names.append(f"The tests expect {path} to have {listed}.")
+    return Interface((*names, *list(dict.fromkeys(texts))[:_MOST]), frozenset(defined))

@@ -22,7 +22,7 @@ _LEFT_OUT = re.compile(
 _OPTIONS = {
     "vitest": f"run --coverage.enabled=false --reporter=junit --outputFile={_JUNIT}",
     "jest": "--ci --coverage=false --reporters=jest-junit --watchman=false",
-    "node": f"--test-reporter=junit --test-reporter-destination={_JUNIT}",
+    "node": f'--test-reporter="$NODE_JUNIT" --test-reporter-destination={_JUNIT}',
 }
 
 

@@ -1,5 +1,7 @@
 """Reads JUnit XML, as test runners in any language write it."""
 
+import re
+from collections import Counter
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 from xml.etree.ElementTree import Element, ParseError
@@ -9,6 +11,8 @@ from defusedxml.ElementTree import fromstring
 from aspect_ci.test_paths import is_test_module
 
 MAX_DEPTH = 100
+_FILE = re.compile(r".+\.[cm]?[jt]sx?")
+_CAUSE = re.compile(r"^[ \t]*(\w*Error\b|Cannot find ).*", re.MULTILINE)
 
 
 class BadResults(Exception):
@@ -23,23 +27,19 @@ class Case(NamedTuple):
 
 
 def _case(element: Element, suites: tuple[str, ...]) -> Case:
-    names = (
-        element.get("file", ""),
-        *suites,
-        element.get("classname", ""),
-        element.get("name", ""),
-    )
-    parts = list(dict.fromkeys(filter(None, (name.strip() for name in names[:-1]))))
-    name = names[-1].strip()
-    for tag in ("failure", "error", "skipped"):
+    file, group, name = (element.get(key, "").strip() for key in ("file", "classname", "name"))
+    test = "::".join([*dict.fromkeys(filter(None, (file, *suites, group))), name])
+    for tag in ("failure", "error"):
         if (detail := element.find(tag)) is not None:
             message = detail.get("message") or (detail.text or "").strip()
-            if tag == "skipped":
-                return Case("::".join([*parts, name]), "skipped", message, False)
-            if is_test_module(name) and " " not in name:
-                return Case(name, "error", message, True)
-            return Case("::".join([*parts, name]), "failed", message, False)
-    return Case("::".join([*parts, name]), "passed", "", False)
+            named_as_file = _FILE.fullmatch(name) and name in (file, *suites)
+            if named_as_file or (is_test_module(name) and " " not in name):
+                cause = _CAUSE.search(message)
+                return Case(name, "error", cause[0].strip() if cause else message, True)
+            return Case(test, "failed", message, False)
+    if (detail := element.find("skipped")) is not None:
+        return Case(test, "skipped", detail.get("message") or "", False)
+    return Case(test, "passed", "", False)
 
 
 def _cases(element: Element, suites: tuple[str, ...]) -> Iterator[Case]:
@@ -48,13 +48,23 @@ def _cases(element: Element, suites: tuple[str, ...]) -> Iterator[Case]:
     if element.tag == "testcase":
         yield _case(element, suites)
     elif element.tag in ("testsuite", "testsuites"):
-        name = element.get("name", "") if element.tag == "testsuite" else ""
+        name = element.get("name", "").strip() if element.tag == "testsuite" else ""
         for child in element:
             yield from _cases(child, (*suites, name))
 
 
 def read_junit(data: bytes) -> list[Case]:
+    """Most runners let tests share a name. Each keeps its own result, under `name #2` and so on."""
     try:
-        return list(_cases(fromstring(data), ()))
+        found = list(_cases(fromstring(data), ()))
     except (ParseError, ValueError, LookupError) as error:
         raise BadResults(str(error)) from None
+    seen: Counter[str] = Counter()
+    cases = []
+    for case in found:
+        seen[case.id] += 1
+        if seen[case.id] == 1:
+            cases.append(case)
+        elif not case.whole_file:
+            cases.append(case._replace(id=f"{case.id} #{seen[case.id]}"))
+    return cases

@@ -80,6 +80,8 @@ def workplace(
         env |= service.env
     if "jest-junit" in (runner.test_command or ""):
         env |= _JEST_JUNIT
+    if runner.test_command:
+        env["NODE_JUNIT"] = f"{INSIDE if isolation == 'none' else INSIDE_MOUNT}/node_junit.mjs"
     known = {**env, "REPO": str(environment.project)}
     env |= {name: Template(value).safe_substitute(known) for name, value in runner.env.items()}
     if "PYTHONPATH" in env:
