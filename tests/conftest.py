@@ -2,6 +2,7 @@ import os
 import re
 
 import pytest
+from support.projects import Bare
 from support.shop import Shop
 
 _OUTSIDE = re.compile(r"(ANTHROPIC|OPENAI|GITHUB|GH|ASPECT_CI|CLAUDE)_.*")
@@ -33,6 +34,11 @@ def shared_envs(tmp_path_factory):
 @pytest.fixture
 def shop(tmp_path, shared_envs):
     return Shop(tmp_path, shared_envs)
+
+
+@pytest.fixture
+def bare(tmp_path, shared_envs):
+    return Bare(tmp_path, shared_envs)
 
 
 @pytest.hookimpl(wrapper=True)
