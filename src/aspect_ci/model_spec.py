@@ -14,6 +14,7 @@ from pydantic import (
 from aspect_ci.records import Record
 
 Provider = Literal["anthropic", "openai"]
+Api = Literal["messages", "chat", "responses"]
 Agent = Literal["claude-code", "codex", "aider", "command"]
 
 AGENT_TURNS = 100
@@ -105,6 +106,11 @@ class ModelSpec(Record):
     @property
     def most_turns(self) -> int:
         return self.turns or (AGENT_TURNS if self.agent else 1)
+
+    @property
+    def program_words(self) -> tuple[str, ...]:
+        """The words of `command` that may be paths of the agent itself: a program and a script."""
+        return tuple(word for at, word in enumerate(self.command[:2]) if at or "/" in word)
 
     @property
     def interactive(self) -> bool:

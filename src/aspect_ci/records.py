@@ -1,6 +1,6 @@
 """The frozen records that stages hand to each other. The stored run is in `run_record`."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal, NamedTuple
@@ -47,6 +47,44 @@ class Usage(Record):
     cache_write: NonNegativeInt = 0
 
 
+def total_usage(calls: Sequence[Usage | None]) -> Usage | None:
+    """None unless every call was counted."""
+    if None in calls:
+        return None
+    return Usage(
+        **{name: sum(getattr(call, name) for call in calls) for name in Usage.model_fields}
+    )
+
+
+def total_cost(costs: Sequence[float | None]) -> float | None:
+    return None if None in costs else sum(cost or 0.0 for cost in costs)
+
+
+@dataclass(frozen=True)
+class Exchange:
+    """A provider's reply to one call of an agent, as the agent gets it and as it was counted."""
+
+    status: int
+    content_type: str
+    data: bytes
+    text: str
+    usage: Usage | None = None
+    cost: float | None = None
+    served_by: str = ""
+
+
+class AgentWork(Record):
+    """What an agent left, and what its relay saw."""
+
+    files: dict[str, str | None] | None  # in Base64, and None deletes; None if past the limits
+    skipped: tuple[str, ...] = ()  # links and special files, which are not applied
+    stopped: str = ""  # a sentence, if it did not finish
+    calls: tuple[Usage | None, ...] = ()
+    seen: tuple[str, ...] = ()  # marks of the KB's lines that reached the model
+    unseen: tuple[str, ...] = ()
+    transcript: str = ""
+
+
 class Answer(Record):
     """What a model said. Figures that nobody measured are None, never 0."""
 
@@ -59,6 +97,12 @@ class Answer(Record):
     created: datetime | None = None
     served_by: str = ""  # the model's name as the provider reported it
     reused: bool = False  # read from the cache, so this run did not pay for it
+    work: AgentWork | None = None  # an agent's, in place of edits in `text`
+
+    @property
+    def calls(self) -> tuple[Usage | None, ...]:
+        """Prices go by the size of each call, not by their sum."""
+        return self.work.calls if self.work else (self.usage,)
 
 
 @dataclass(frozen=True)

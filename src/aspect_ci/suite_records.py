@@ -135,6 +135,8 @@ class Repo:
     hidden_from_layout: frozenset[str]  # every arm's KB files and templates, by path in the tree
     history: tuple[Path, str] | None  # a git folder, and the repo's root inside that repository
     kb_root: str | None  # the tree's root from the config's folder, if it lies there
+    # For agents, whose jobs have no history to build it from: the generated KB, by a tree's digest.
+    generated: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -146,5 +148,6 @@ class Suite:
     samples: int
     repos: tuple[Repo, ...]  # empty when a pull request changes nothing that matters
     notes: tuple[str, ...] = ()
+    scripts: Mapping[str, bytes] = field(default_factory=dict)  # that agents' commands name
     # A run dates from here, so that a slow one never passes for newer than a later, quick one.
     loaded: datetime = field(default_factory=lambda: datetime.now(UTC))

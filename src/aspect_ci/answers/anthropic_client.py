@@ -70,6 +70,9 @@ class AnthropicClient(Client):
                 if reason := event["delta"].get("stop_reason"):
                     reply.end(reason, ENDINGS)
 
+    def read_body(self, body: Json, reply: Reply) -> None:
+        _read_whole(body, reply)
+
     async def submit_batch(self, bodies: dict[str, Json], tag: str) -> str:
         requests = [{"custom_id": key, "params": body} for key, body in bodies.items()]
         return str((await self.post(_BATCHES, {"requests": requests}))["id"])
@@ -97,9 +100,13 @@ def _read_result(line: Json) -> Answer:
     if result["type"] != "succeeded":
         raise Failure("outage", f"its batch was {result['type']}")
     reply = Reply()
-    _read_message(result["message"], reply)
-    reply.end(result["message"]["stop_reason"], ENDINGS)
+    _read_whole(result["message"], reply)
     return reply.answer()
+
+
+def _read_whole(message: Json, reply: Reply) -> None:
+    _read_message(message, reply)
+    reply.end(message["stop_reason"], ENDINGS)
 
 
 def _read_message(message: Json, reply: Reply) -> None:

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections import Counter
-from collections.abc import AsyncIterator, Coroutine, Iterable
+from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Iterable
 from typing import Any, Self
 
 from aspect_ci.answers.batches import Batches
@@ -15,6 +15,8 @@ from aspect_ci.model_spec import ModelSpec
 from aspect_ci.records import Answer, Prompt
 
 _MOST_REASONS = 5
+
+RunAgent = Callable[[Request, Line], Awaitable[Answer]]
 
 
 class Asker:
@@ -31,6 +33,7 @@ class Asker:
         self._results: dict[str, asyncio.Future[Answer | None]] = {}  # None: see `_error`
         self._tasks: set[asyncio.Task[None]] = set()
         self._error: BaseException | None = None
+        self._run_agent: RunAgent | None = None
         self._ranks: dict[Prompt, int] = {}
         self._notes: dict[str, None] = {}
         self._missing: Counter[tuple[str, str]] = Counter()
@@ -68,8 +71,11 @@ class Asker:
             )
         return notes
 
-    def answers(self, requests: Iterable[Request]) -> AsyncIterator[tuple[Request, Answer]]:
+    def answers(
+        self, requests: Iterable[Request], run_agent: RunAgent | None = None
+    ) -> AsyncIterator[tuple[Request, Answer]]:
         """Each request with its answer, as they arrive. Asking goes on while the caller is busy."""
+        self._run_agent = run_agent or self._run_agent
         return self._answers(list(requests), self._settings.batch)
 
     async def ask(self, request: Request) -> Answer:
@@ -140,6 +146,9 @@ class Asker:
 
     async def _obtain(self, model: ModelSpec, wanted: dict[str, Request], batch: bool) -> None:
         line, streams = self._lines[model]
+        if model.agent:
+            await asyncio.wait([self._spawn(self._by_agent(*pair)) for pair in wanted.items()])
+            return
         if batch and line.endpoint.own_server:
             self._note(f"{model.label} has its own base_url, so it was asked without a batch.")
         elif batch:
@@ -157,6 +166,13 @@ class Asker:
         streams.prefixes.expect(request.prompt for request in wanted.values())
         if wanted:
             await asyncio.wait([self._spawn(stream(*pair)) for pair in wanted.items()])
+
+    async def _by_agent(self, key: str, request: Request) -> None:
+        assert self._run_agent
+        line = self._lines[request.model][0]
+        answer = await self._run_agent(request, line)
+        kept = answer if answer.ending == "missing" else line.keep(key, answer)
+        self._deliver(request.model, key, kept)
 
     def _deliver(self, model: ModelSpec, key: str, answer: Answer) -> None:
         if not self._results[key].done():

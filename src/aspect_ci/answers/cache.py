@@ -61,7 +61,7 @@ class AnswerCache:
             model.max_tokens,
             model.effort,
             _fingerprint(request.prompt),
-            request.later_messages,
+            request.brief or request.later_messages,
             request.cell.sample,
         )
 
@@ -149,6 +149,6 @@ def _fingerprint(prompt: Prompt) -> str:
 
 def _reused(model: ModelSpec, answer: Answer) -> Answer:
     """Arms are compared at uncached prices, which must be today's for stored answers too."""
-    today = prices.uncached_cost(model, answer.usage) if answer.usage else None
+    _, today = prices.costs_of(model, answer)
     billed = answer.cost if answer.cost is not None or not model.price else today
     return answer.model_copy(update={"reused": True, "uncached_cost": today, "cost": billed})

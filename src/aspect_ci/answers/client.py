@@ -47,6 +47,10 @@ class Client(ABC):
     def read_event(self, event: Json, reply: Reply) -> None: ...
 
     @abstractmethod
+    def read_body(self, body: Json, reply: Reply) -> None:
+        """Reads a reply that was not streamed."""
+
+    @abstractmethod
     async def submit_batch(self, bodies: dict[str, Json], tag: str) -> str:
         """The new batch's id."""
 

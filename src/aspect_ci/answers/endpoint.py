@@ -2,11 +2,10 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Literal
 from urllib.parse import urlsplit
 
 from aspect_ci.errors import InputError
-from aspect_ci.model_spec import ModelSpec
+from aspect_ci.model_spec import Api, ModelSpec
 
 _DEFAULT_URLS = {"anthropic": "https://api.anthropic.com", "openai": "https://api.openai.com/v1"}
 _ACCOUNT_HEADERS = {"OPENAI_ORG_ID": "OpenAI-Organization", "OPENAI_PROJECT_ID": "OpenAI-Project"}
@@ -15,7 +14,7 @@ _TOKEN = "ANTHROPIC_AUTH_TOKEN"
 
 @dataclass(frozen=True)
 class Endpoint:
-    api: Literal["messages", "chat", "responses"]
+    api: Api
     url: str = field(repr=False)  # may hold a password
     own_server: bool  # the entry's `base_url`, rather than the provider's service
     key_variable: str | None  # None for a server that gets no key

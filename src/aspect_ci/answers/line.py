@@ -3,6 +3,7 @@
 import asyncio
 import random
 from collections.abc import Callable
+from dataclasses import replace
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING
 
@@ -12,7 +13,7 @@ from aspect_ci.answers.cache import AnswerCache
 from aspect_ci.answers.endpoint import Endpoint, endpoint_for
 from aspect_ci.answers.failure import Failure
 from aspect_ci.answers.request import AskSettings
-from aspect_ci.model_spec import ModelSpec
+from aspect_ci.model_spec import Api, ModelSpec
 from aspect_ci.records import Answer
 
 if TYPE_CHECKING:
@@ -41,16 +42,19 @@ class Line:
         self._last_seen = ""
         self._reusing = False
         self._has_answered = False
-        self._client: asyncio.Future[Client] | None = None
+        self._clients: dict[Api, asyncio.Future[Client]] = {}
 
-    async def client(self) -> "Client":
-        if self._client is None:  # in a thread: importing an SDK takes up to a second
-            self._client = asyncio.ensure_future(asyncio.to_thread(_connect, self.endpoint))
-        return await asyncio.shield(self._client)
+    async def client(self, api: Api | None = None) -> "Client":
+        """An agent chooses its `api` for itself."""
+        api = api or self.endpoint.api
+        if api not in self._clients:  # in a thread: importing an SDK takes up to a second
+            connecting = asyncio.to_thread(_connect, replace(self.endpoint, api=api))
+            self._clients[api] = asyncio.ensure_future(connecting)
+        return await asyncio.shield(self._clients[api])
 
     async def close(self) -> None:
-        if self._client is not None:
-            await (await self._client).sdk.close()
+        for client in self._clients.values():
+            await (await client).sdk.close()
 
     def saw(self, served_by: str) -> None:
         """The provider is answering. Some servers name their model only at the answer's end."""
@@ -84,11 +88,11 @@ class Line:
         self, key: str, answer: Answer, *, batch: bool = False, created: datetime | None = None
     ) -> Answer:
         """Prices and stores a new answer."""
-        usage = answer.usage
+        cost, uncached_cost = prices.costs_of(self.model, answer, batch)
         answer = answer.model_copy(
             update={
-                "cost": prices.cost(self.model, usage, batch) if usage else None,
-                "uncached_cost": prices.uncached_cost(self.model, usage) if usage else None,
+                "cost": cost,
+                "uncached_cost": uncached_cost,
                 "created": created or datetime.now(UTC),
             }
         )

@@ -2,7 +2,6 @@
 
 import json
 import re
-from abc import abstractmethod
 from collections.abc import Sequence
 from datetime import datetime
 
@@ -47,10 +46,6 @@ class OpenAIClient(Client):
         )
         sdk.organization = sdk.project = sdk.admin_api_key = None  # read from os.environ
         super().__init__(endpoint, sdk)
-
-    @abstractmethod
-    def read_body(self, body: Json, reply: Reply) -> None:
-        """Reads a whole response, as a batch holds it."""
 
     async def submit_batch(self, bodies: dict[str, Json], tag: str) -> str:
         url = f"/v1{self.path}"

@@ -3,7 +3,7 @@
 from functools import lru_cache
 
 from aspect_ci.model_spec import ModelSpec
-from aspect_ci.records import Usage
+from aspect_ci.records import Answer, Usage, total_cost
 
 
 @lru_cache(maxsize=1024)
@@ -38,6 +38,16 @@ def cost(model: ModelSpec, usage: Usage, batch: bool = False) -> float | None:
 
 def uncached_cost(model: ModelSpec, usage: Usage) -> float | None:
     return cost(model, Usage(input=usage.input, output=usage.output))
+
+
+def costs_of(
+    model: ModelSpec, answer: Answer, batch: bool = False
+) -> tuple[float | None, float | None]:
+    """As billed, and with no discount."""
+    return (
+        total_cost([cost(model, usage, batch) if usage else None for usage in answer.calls]),
+        total_cost([uncached_cost(model, usage) if usage else None for usage in answer.calls]),
+    )
 
 
 def highest_cost(model: ModelSpec, usage: Usage, batch: bool = False) -> float | None:

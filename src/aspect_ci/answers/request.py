@@ -17,6 +17,7 @@ class Request:
     model: ModelSpec
     prompt: Prompt
     history: tuple[Turn, ...] = ()
+    brief: str = ""  # for an agent: a digest of its program, limits and workspace
 
     @property
     def later_messages(self) -> list[dict[str, str]]:

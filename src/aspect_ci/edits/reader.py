@@ -1,14 +1,16 @@
 """From what a model said to a change, or to the reason that there is none."""
 
+import base64
 import re
+from dataclasses import replace
 from functools import cache, partial
 
 from aspect_ci.edits.draft import Draft
-from aspect_ci.edits.guard import guarded
-from aspect_ci.edits.kinds import MAX_ANSWER, BadEdit, Unclosed
+from aspect_ci.edits.guard import guarded, to_change
+from aspect_ci.edits.kinds import MAX_ANSWER, MAX_CHANGE, MAX_FILES, BadEdit, Unclosed
 from aspect_ci.edits.parse import parse
 from aspect_ci.edits.tree import Scope, is_file
-from aspect_ci.records import Answer, Change, Unusable
+from aspect_ci.records import AgentWork, Answer, Change, Unusable
 
 _EXCERPT = 300
 
@@ -17,6 +19,8 @@ def read_answer(answer: Answer, scope: Scope) -> Change | Unusable:
     """Apply all of an answer's edits, or none."""
     if answer.ending == "missing":
         return Unusable("missing", answer.reason or "No answer arrived.")
+    if answer.work:
+        return _left_by_agent(answer.work, answer.text, scope)
     if answer.ending == "truncated":
         return Unusable("truncated", answer.reason or "The answer hit its output limit.")
     if answer.ending == "refused":
@@ -35,6 +39,21 @@ def read_answer(answer: Answer, scope: Scope) -> Change | Unusable:
         return Unusable("truncated", f"The answer stops in the middle of {error}.")
     except BadEdit as error:
         return Unusable("bad_edit", str(error))
+
+
+def _left_by_agent(work: AgentWork, said: str, scope: Scope) -> Change | Unusable:
+    if work.files is None:
+        limits = f"{MAX_FILES:,} files or {MAX_CHANGE:,} bytes"
+        return Unusable("bad_edit", f"The agent changed more than the limit of {limits}.")
+    files = {
+        path: None if data is None else base64.b64decode(data) for path, data in work.files.items()
+    }
+    change = to_change(files, scope)
+    if isinstance(change, Change):
+        return replace(change, dropped=tuple(sorted({*change.dropped, *work.skipped})))
+    if change.status == "no_edit":
+        return Unusable("no_edit", f"The agent changed no file. {_excerpt(said)}".strip())
+    return change
 
 
 def _without_thinking(text: str) -> str:

@@ -1,6 +1,7 @@
 """Each arm's KB for a task, with the generated part built at that task's own starting commit."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 
 from aspect_ci.git import git_text
@@ -22,6 +23,18 @@ def _has_history(repository: Path, commit: str) -> bool:
 def kb_of(repo: Repo, arm: Arm, tree: Tree, cache: Path) -> Mapping[str, str]:
     if not arm.generated:
         return arm.kb
+    files = repo.generated.get(tree.digest) or _generated(repo, tree, cache)
+    return {**arm.kb, **{f"generated/{name}": text for name, text in files.items()}}
+
+
+def with_generated(repo: Repo, cache: Path) -> Repo:
+    """The repo, holding what its arms generate, so that it can be carried to another job."""
+    wanted = any(arm.generated for arm in repo.arms)
+    trees = {task.tree.digest: task.tree for task in repo.tasks if wanted}
+    return replace(repo, generated={key: _generated(repo, t, cache) for key, t in trees.items()})
+
+
+def _generated(repo: Repo, tree: Tree, cache: Path) -> dict[str, str]:
     from aspect_ci import kb
 
     history = None
@@ -31,4 +44,4 @@ def kb_of(repo: Repo, arm: Arm, tree: Tree, cache: Path) -> Mapping[str, str]:
     key = digest(kb.GENERATOR_VERSION, tree.digest, history and history[1:])
     if (found := store.get(key)) is None:
         store.put(key, found := _Generated(files=kb.generate(tree.path, history=history)))
-    return {**arm.kb, **{f"generated/{name}": text for name, text in found.files.items()}}
+    return found.files

@@ -11,6 +11,7 @@ from aspect_ci.model_spec import ModelSpec
 from aspect_ci.pipeline.assemble import assemble, without_cells
 from aspect_ci.pipeline.baselines import baselines_of, left_out_notes
 from aspect_ci.pipeline.evaluate import evaluate
+from aspect_ci.pipeline.live import ask_and_evaluate
 from aspect_ci.pipeline.options import RunOptions
 from aspect_ci.pipeline.progress import Progress
 from aspect_ci.pipeline.work import Work, prepare, with_real_differences
@@ -81,7 +82,9 @@ async def _measure(work: Work, tester: Tester, options: RunOptions, progress: Pr
             scored, spent = await evaluate(tester, usable, requests, answers, progress), None
         else:
             async with Asker(settings) as asker:
-                scored = await evaluate(tester, usable, requests, asker.answers(requests), progress)
+                scored = await ask_and_evaluate(
+                    work, tester, usable, requests, asker, progress, options.out
+                )
             notes, spent = [*notes, *asker.notes], asker.spent
     cells = (cell for task in scored for cell in task.cells)
     return assemble(work, [task.task for task in scored], cells, notes, spent)

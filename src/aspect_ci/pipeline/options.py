@@ -15,3 +15,4 @@ class RunOptions:
     warm: bool = True
     notes: tuple[str, ...] = ()
     without_key: str = ""  # if set, a missing key means "not run", with this explanation
+    out: Path | None = None  # the run's folder, which gets the agents' transcripts

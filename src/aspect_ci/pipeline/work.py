@@ -9,7 +9,9 @@ from pathlib import Path
 
 from aspect_ci.answers import AskSettings, Request
 from aspect_ci.errors import InputError
-from aspect_ci.pipeline.knowledge import kb_of
+from aspect_ci.model_spec import ModelSpec
+from aspect_ci.pipeline.briefs import Briefs
+from aspect_ci.pipeline.knowledge import kb_of, with_generated
 from aspect_ci.plan import cells_of
 from aspect_ci.prompts import Renderer, layout
 from aspect_ci.records import CellId, Prompt
@@ -31,12 +33,20 @@ class Work:
         return {(task.repo, task.id): task for repo in self.suite.repos for task in repo.tasks}
 
     @cached_property
+    def briefs(self) -> Briefs:
+        return Briefs(self.project, self.suite)
+
+    @cached_property
     def requests(self) -> list[Request]:
         """One for each cell, in the order of the run record."""
         models = {model.label: model for model in self.suite.models}
-        return [
-            Request(cell, models[cell.model], self.prompt(cell)) for cell in cells_of(self.suite)
-        ]
+        return [self._request(cell, models[cell.model]) for cell in cells_of(self.suite)]
+
+    def _request(self, cell: CellId, model: ModelSpec) -> Request:
+        if not model.agent:
+            return Request(cell, model, self.prompt(cell))
+        brief = self.briefs[cell]
+        return Request(cell, model, brief.prompt, brief=brief.digest)
 
     def prompt(self, cell: CellId) -> Prompt:
         return self.prompts[cell.repo, cell.task][cell.arm]
@@ -78,6 +88,8 @@ def prepare(project: Project, suite: Suite) -> Work:
     if problems:
         raise InputError("\n".join(list(problems)[:10]))
     cells_of(suite)  # refuses too large a run before the work of rendering it
+    if any(model.agent for model in suite.models):
+        suite = replace(suite, repos=tuple(with_generated(r, project.cache) for r in suite.repos))
     prompts: dict[tuple[str, str], Mapping[str, Prompt]] = {}
     for repo in suite.repos:
         prompts |= render_prompts(repo, repo.tasks, project.cache)
@@ -99,14 +111,12 @@ def with_real_differences(work: Work) -> Work:
             f"{suite.name}: models: is empty. Add one, such as `anthropic:claude-sonnet-5-6`, "
             "or pass --model or --answers."
         )
-    alike = [
-        repo
-        for repo in suite.repos
-        if len(repo.arms) > 1
-        and all(
-            len({p.text for p in work.prompts[repo.name, t.id].values()}) == 1 for t in repo.tasks
-        )
-    ]
+    given: dict[tuple[str, str, str], set[tuple[Prompt, str]]] = {}
+    for request in work.requests:
+        given.setdefault(request.cell[:3], set()).add((request.prompt, request.brief))
+    reached = {(repo, model) for (repo, _, model), inputs in given.items() if len(inputs) > 1}
+    compared = [repo for repo in suite.repos if len(repo.arms) > 1]
+    alike = [r for r in compared if not any((r.name, m.label) in reached for m in suite.models)]
     if alike and not suite.base:
         raise InputError(
             f"{suite.name}: repos.{alike[0].name}.kb: every arm has the same prompts, so there is "
@@ -114,5 +124,12 @@ def with_real_differences(work: Work) -> Work:
         )
     names = [repo.name for repo in alike]
     notes = [f"Not run, as the change does not reach its prompts: {name}." for name in names]
+    notes += [
+        f"{model.label} is given the same in every arm of {repo.name}, so its arms share answers."
+        for repo in compared
+        for model in suite.models
+        if repo.name not in names and (repo.name, model.label) not in reached
+    ]
+    notes += work.briefs.notes
     repos = tuple(repo for repo in suite.repos if repo.name not in names)
     return replace(work, suite=replace(suite, repos=repos, notes=(*suite.notes, *notes)))

@@ -2,12 +2,14 @@
 
 import os
 import posixpath
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from pydantic import ConfigDict
 
 from aspect_ci.errors import InputError
+from aspect_ci.kb_imports import imports_in
 from aspect_ci.records import Record
 from aspect_ci.suite.project import Project
 from aspect_ci.suite.schema import GENERATED, ArmConfig
@@ -23,6 +25,8 @@ from aspect_ci.suite.versions import (
 )
 from aspect_ci.suite.yaml_file import did_you_mean, parse_model
 from aspect_ci.suite_records import Arm, Template, Texts
+
+_IMPORT_DEPTH = 5  # as far as Claude Code follows them
 
 
 class _EarlierRepo(Record):
@@ -113,7 +117,27 @@ class Arms:
         template = None
         if definition.template and (found := self._find(version, definition.template)):
             template = Template(found[0], read_text(version, found[0]))
-        return Arm(name, kb, template, GENERATED in definition.kb)
+        return Arm(name, kb, template, GENERATED in definition.kb, self._imports(kb, version))
+
+    def _texts(self, names: Iterable[str], version: Version) -> dict[str, str]:
+        """Those of the files that this version has, in the repository and outside its tasks."""
+        paths = {name: posixpath.normpath(f"{self._project.folder}/{name}") for name in names}
+        return {
+            name: read_text(version, path)
+            for name, path in paths.items()
+            if not path.startswith("../")
+            and not (real := resolve(version, path)).startswith(self._tasks)
+            and version.is_file(real)
+        }
+
+    def _imports(self, kb: dict[str, str], version: Version) -> dict[str, str]:
+        found: dict[str, str] = {}
+        new = kb if any(model.agent for model in self._project.config.models) else {}
+        for _ in range(_IMPORT_DEPTH):
+            names = {name for path, text in new.items() for name in imports_in(path, text)}
+            new = self._texts(sorted(names - kb.keys() - found.keys()), version)
+            found |= new
+        return found
 
     def _check(self, definition: _Definition, *versions: Version | None) -> None:
         wanted = [
@@ -156,6 +180,11 @@ class Arms:
             ]
             if all(_same(self._arm("", a, base), self._arm("", b, head)) for a, b in pairs):
                 return ()
+            for name, other in (("base", "head"), ("head", "base")):
+                if name in arms and other in arms:
+                    arm = arms[name]
+                    names = sorted(arms[other].imported.keys() - {*arm.kb, *arm.imported})
+                    arms[name] = replace(arm, beside=self._texts(names, known[name][1]))
         return tuple(arms.values())
 
     def paths(self) -> set[str]:
@@ -180,6 +209,7 @@ class Arms:
 
 def _same(a: Arm, b: Arm) -> bool:
     def content(arm: Arm) -> object:
-        return list(arm.kb.items()), arm.template and arm.template.text, arm.generated
+        template = arm.template and arm.template.text
+        return list(arm.kb.items()), template, arm.generated, arm.imported
 
     return content(a) == content(b)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from aspect_ci.errors import InputError
+from aspect_ci.model_spec import ModelSpec
 from aspect_ci.suite.arms import Arms
 from aspect_ci.suite.models import choose_models
 from aspect_ci.suite.objects import commit_id
@@ -64,6 +65,16 @@ def snapshots_for(project: Project, scratch: Path) -> Snapshots:
     return Snapshots(scratch, filter(None, (m.api_key_env for m in project.config.models)))
 
 
+def _scripts(project: Project, models: tuple[ModelSpec, ...]) -> dict[str, bytes]:
+    """They are read now, as a task from history starts before they were written."""
+    return {
+        word: (project.root / word).read_bytes()
+        for model in models
+        for word in model.program_words
+        if not os.path.isabs(word) and os.path.isfile(project.root / word)
+    }
+
+
 def load_suite(project: Project, selection: Selection, scratch: Path) -> Suite:
     """Exports trees into `scratch`. A repo whose arms a pull request leaves be is not touched."""
     all_arms = Arms(project, selection.base, selection.head)
@@ -94,11 +105,13 @@ def load_suite(project: Project, selection: Selection, scratch: Path) -> Suite:
             )
     same = [name for name, found in arms.items() if not found]
     note = f"Not run, as this changes neither its KB nor its template: {', '.join(same)}."
+    models = choose_models(project.config.models, selection.models, selection.provider)
     return Suite(
         name=project.name,
         commit=all_arms.head_commit or (project.in_git and commit_id(project.top, "HEAD")) or "",
         base=all_arms.base_commit,
-        models=choose_models(project.config.models, selection.models, selection.provider),
+        models=models,
+        scripts=_scripts(project, models),
         samples=selection.samples or project.config.samples,
         repos=tuple(repos),
         notes=(note,) if same and repos else (),

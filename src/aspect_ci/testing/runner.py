@@ -68,6 +68,10 @@ class Runner:
         )
 
     @property
+    def place(self) -> Workplace:
+        return self._place
+
+    @property
     def warm(self) -> bool:
         return self._imports is not None
 

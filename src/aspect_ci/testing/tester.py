@@ -18,7 +18,9 @@ from aspect_ci.testing.runner import Job, Machine, Runner
 from aspect_ci.testing.sandbox import Isolation
 from aspect_ci.testing.scoring import Baseline, Trial, targets
 from aspect_ci.testing.slots import Slots
+from aspect_ci.testing.sweep import sweep
 from aspect_ci.testing.trial import attempt
+from aspect_ci.testing.visit import Left, Visit, Watch, host
 from aspect_ci.testing.workers import Pool, WorkerFailed
 
 T = TypeVar("T")
@@ -45,6 +47,7 @@ class Tester:
         self._shared: dict[object, asyncio.Task[Any]] = {}
 
     async def __aenter__(self) -> Self:
+        sweep(self._machine.cache)
         return self
 
     async def __aexit__(self, *_: object) -> None:
@@ -63,6 +66,15 @@ class Tester:
     async def runner(self, task: Task) -> Runner:
         """Builds the task's environment if need be. Raises InputError if that fails."""
         return await self._share((task.repo, task.tree.digest), lambda: self._find_runner(task))
+
+    @property
+    def sandboxed(self) -> bool:
+        return self._machine.isolation != "none"
+
+    async def host(self, visit: Visit, watch: Watch) -> Left:
+        """Lets an agent work in the task's environment. Raises WorkerFailed."""
+        place = (await self.runner(visit.task)).place
+        return await host(visit, place, self._machine.scratch, watch)
 
     async def _find_runner(self, task: Task) -> Runner:
         machine = self._machine

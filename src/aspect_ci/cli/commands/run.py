@@ -44,7 +44,9 @@ def command(
 
     project = open_project(config)
     chosen = o.selection(base, None if all_repos else repo, tasks, arms, model, provider, samples)
-    options = RunOptions(answers, max_cost, fresh, batch, not no_sandbox, jobs, warm=not cold)
+    options = RunOptions(
+        answers, max_cost, fresh, batch, not no_sandbox, jobs, warm=not cold, out=out
+    )
     out.mkdir(parents=True, exist_ok=True)  # fails now, not after the bill
     with progress_display() as progress:
         run = run_suite(project, chosen, options, progress)

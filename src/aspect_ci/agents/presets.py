@@ -1,0 +1,67 @@
+"""Reads `presets.toml`, and fills in an agent's arguments and variables."""
+
+import functools
+import tomllib
+from collections.abc import Iterable
+from importlib import resources
+from string import Template
+
+from aspect_ci.model_spec import ModelSpec
+from aspect_ci.records import Record
+
+RELAY_PORT = 20471  # on the sandbox's own loopback
+RELAY = f"http://127.0.0.1:{RELAY_PORT}"
+STAND_IN_KEY = "relay-has-the-key"
+
+
+class Preset(Record):
+    packages: tuple[str, ...] = ()
+    python: str = ""
+    program: str = ""
+    instructions: str
+    arguments: tuple[str, ...] = ()
+    effort: tuple[str, ...] = ()
+    each_kb: tuple[str, ...] = ()
+    each_file: tuple[str, ...] = ()
+    env: dict[str, str] = {}
+
+
+@functools.cache
+def preset_of(model: ModelSpec) -> Preset:
+    """An entry's own `packages` take the place of the preset's, to choose another version."""
+    text = resources.files("aspect_ci.agents").joinpath("presets.toml").read_text("utf-8")
+    own = {"packages": model.packages} if model.packages else {}
+    return Preset.model_validate(tomllib.loads(text)[model.agent or ""] | own)
+
+
+def _filled(text: str, model: ModelSpec, file: str = "") -> str:
+    return Template(text).substitute(
+        MODEL=model.model,
+        PROVIDER=model.provider,
+        RELAY=RELAY,
+        MAX_TOKENS=model.max_tokens,
+        EFFORT=model.effort,
+        FILE=file,
+    )
+
+
+def arguments_of(model: ModelSpec, kb: Iterable[str], files: Iterable[str]) -> list[str]:
+    preset = preset_of(model)
+    return [
+        *(_filled(word, model) for word in preset.arguments),
+        *(_filled(word, model) for word in preset.effort if model.effort),
+        *(_filled(word, model, file) for file in kb for word in preset.each_kb),
+        *(_filled(word, model, file) for file in files for word in preset.each_file),
+    ]
+
+
+def variables_of(model: ModelSpec) -> dict[str, str]:
+    prefix = model.provider.upper()
+    url = RELAY if model.provider == "anthropic" else f"{RELAY}/v1"
+    return {
+        f"{prefix}_API_KEY": STAND_IN_KEY,
+        f"{prefix}_BASE_URL": url,
+        f"{prefix}_API_BASE": url,  # LiteLLM's name for it
+        f"{prefix}_MODEL": model.model,
+        **{name: _filled(value, model) for name, value in preset_of(model).env.items()},
+    }

@@ -1,0 +1,31 @@
+"""What a model is told after a try. Nothing in it comes from a hidden test."""
+
+from aspect_ci.records import Answer, Change, Unusable
+from aspect_ci.testing import Baseline, Tester
+from aspect_ci.testing.visible import visible_breaks
+
+_MOST_TESTS = 10
+_AGAIN = (
+    "None of your answer was kept: the files are as you first saw them. Give the whole change "
+    "again, in the same format."
+)
+
+
+async def feedback_on(
+    tester: Tester, baseline: Baseline, answer: Answer, edit: Change | Unusable
+) -> str:
+    """Empty if there is nothing to repair. Raises WorkerFailed."""
+    if answer.ending in ("missing", "refused"):
+        return ""
+    if isinstance(edit, Unusable):
+        return f"Your answer could not be applied. {edit.reason}\n\n{_AGAIN}"
+    breaks = await visible_breaks(tester, baseline, edit.files)
+    if not breaks:
+        return ""
+    lines = [f"- {test}: {message}" for test, message in list(breaks.items())[:_MOST_TESTS]]
+    if len(breaks) > _MOST_TESTS:
+        lines.append(f"- and {len(breaks) - _MOST_TESTS} more")
+    failing = "\n".join(lines)
+    return (
+        f"Your change breaks tests of the repository that passed before:\n\n{failing}\n\n{_AGAIN}"
+    )
