@@ -17,7 +17,9 @@ Base = Annotated[
     str | None,
     typer.Option("--base", metavar="REF", help="Compare with the KB and template at this commit."),
 ]
-Repos = Annotated[list[str] | None, typer.Option("--repo", help="Only this repo. Repeatable.")]
+Repos = Annotated[
+    list[str] | None, typer.Option("--repo", "-r", help="Only this repo. Repeatable.")
+]
 Tasks = Annotated[list[str] | None, typer.Option("--tasks", metavar="ID...", help="Only these.")]
 Arms = Annotated[
     list[str] | None,
@@ -25,10 +27,12 @@ Arms = Annotated[
 ]
 Models = Annotated[
     list[str] | None,
-    typer.Option("--model", help="provider:model, in place of the config's models. Repeatable."),
+    typer.Option(
+        "--model", "-m", help="provider:model, in place of the config's models. Repeatable."
+    ),
 ]
 ProviderOption = Annotated[
-    str | None, typer.Option("--provider", help="anthropic or openai: only its models.")
+    str | None, typer.Option("--provider", "-p", help="anthropic or openai: only its models.")
 ]
 Samples = Annotated[int | None, typer.Option("--samples", min=1, help="Answers for each cell.")]
 MaxCost = Annotated[float | None, typer.Option("--max-cost", min=0, help="Dollars for this run.")]

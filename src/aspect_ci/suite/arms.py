@@ -163,6 +163,8 @@ class Arms:
         else:
             known = {"baseline": (replace(own, kb=()), head), "kb": (own, head)}
         usual = [*known, *(name for name, arm in config.arms.items() if not arm.optional)]
+        if "aspect" in wanted and not base:  # Aspect-Bench's name for it
+            known["aspect"] = known["kb"]
         known |= {name: (self._further(repo, name, arm), head) for name, arm in config.arms.items()}
         arms = {}
         for name in wanted or usual:
