@@ -66,11 +66,11 @@ def _config(
         }
         for repo in repos
     }
-    arms: dict[str, object] = {USUAL_MODE: {"optional": True}}  # the `kb` arm, by its old name
-    for mode, kbs in modes.items():
-        if any(kbs.values()):
-            patterns = {repo: _patterns(kb) for repo, kb in kbs.items()}
-            arms.setdefault(mode, {"kb": patterns, "optional": True})
+    arms = {
+        mode: {"kb": {repo: _patterns(kb) for repo, kb in kbs.items()}, "optional": True}
+        for mode, kbs in modes.items()
+        if mode != USUAL_MODE and any(kbs.values())
+    }
     [model] = choose_models((), (), "anthropic")
     models = [f"{model.provider}:{model.model}"]
     return task_yaml({"models": models, "repos": entries, "arms": arms}, _HEADER)

@@ -11,7 +11,14 @@ _MOST = 3
 _DEFINITION = re.compile(r"^\s*(?:export |async )*(?:def|class|function) (\w+)", re.M)
 _SETTINGS_MODULE = re.compile(rb"DJANGO_SETTINGS_MODULE\W+([\w.]+)")
 _SETTING = re.compile(rb"\bsettings(?:\.|,\s*[\"'])([A-Z][A-Z0-9_]+)")
-_SOURCE_SEARCH = re.compile(rb"getsource\(|open\([^)]*(source|__file__)")
+_WEAK_TESTS = {
+    "Some tests search source text, so a comment can pass them.": re.compile(
+        rb"getsource\(|open\([^)]*(source|__file__)"
+    ),
+    "Some tests time the code, so their results can vary.": re.compile(
+        rb"(time\.time|perf_counter|monotonic)\(\) - "
+    ),
+}
 _PATH = re.compile(r"[\w@.$-]{1,80}(?:[/\\][\w@.$-]{1,80}){1,20}\.(?:py|[jt]sx?)\b")
 
 
@@ -26,12 +33,12 @@ def extra_definitions(shown: str, real: str) -> list[str]:
     return [name for name in _DEFINITION.findall(shown) if name not in known]
 
 
-def searches_source(test: bytes) -> bool:
-    return bool(_SOURCE_SEARCH.search(test))
+def weaknesses(tests: list[bytes]) -> list[str]:
+    return [note for note, sign in _WEAK_TESTS.items() if any(map(sign.search, tests))]
 
 
 def out_of_reach(tests: list[bytes], support: Mapping[str, bytes], files: Iterable[str]) -> str:
-    """Why no answer can pass: the tests bring Django settings that replace the repo's."""
+    """Why a task can't be passed: its tests bring Django settings that replace the repo's."""
     modules = _SETTINGS_MODULE.findall(b"\n".join(support.values()))
     names = [f"{module.decode().replace('.', '/')}.py" for module in modules]
     name = next((name for name in names if name in support), None)
@@ -40,10 +47,10 @@ def out_of_reach(tests: list[bytes], support: Mapping[str, bytes], files: Iterab
     read = (setting for test in tests for setting in _SETTING.findall(test))
     unset = [setting.decode() for setting in read if setting not in support[name]]
     if unset:
-        return f"its tests look for {some(unset)} in their own {name}, which no answer can edit"
+        return f"Can't be passed: its tests look for {some(unset)} in their own {name}."
     for path in files:
         if posixpath.basename(path) == "settings.py":
-            return f"it offers {path} for editing, but its tests load their own {name} instead"
+            return f"Can't be passed by editing {path}, which it shows: its tests use {name}."
     return ""
 
 

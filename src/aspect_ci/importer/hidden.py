@@ -18,11 +18,12 @@ _HOLDS_TESTS = re.compile(rb"^\s*((async )?def test|class Test)", re.M)
 
 def link_command(old: OldRepo) -> str:
     """For `setup`, which starts in the workdir, and also runs where there are no hidden files."""
-    root = posixpath.relpath("/", f"/{old.backend_path}")
-    link = f"{FOLDER}/repos/{old.path}"
-    back = posixpath.relpath("/", f"/{posixpath.dirname(link)}")
-    parent, link = shlex.quote(posixpath.dirname(link)), shlex.quote(link)
-    return f"cd {root}; if [ -d {FOLDER} ]; then mkdir -p {parent} && ln -sT {back} {link}; fi"
+    folder = posixpath.relpath(f"/{FOLDER}", f"/{old.backend_path}")
+    link = f"repos/{old.path}"
+    parent = posixpath.dirname(link)
+    root = posixpath.relpath("/", f"/{FOLDER}/{parent}")
+    make = f"mkdir -p {shlex.quote(parent)} && ln -s {root} {shlex.quote(link)}"
+    return f"if cd {folder} 2>/dev/null; then {make}; fi"
 
 
 class RepoTests:

@@ -82,10 +82,10 @@ class RepoImport:
         sources = [tests.modules[name] for name in modules]
         header = "# Imported from Aspect-Bench.\n"
         if why := findings.out_of_reach(sources, tests.support, shown):
-            self._note(task, f"Can't be passed as asked: {why}.")
-            header += f"# It can't be passed as asked: {why}.\n"
-        if any(map(findings.searches_source, sources)):
-            self._note(task, "Some tests search source text, so a comment can pass them.")
+            self._note(task, why)
+            header += f"# {why}\n"
+        for weakness in findings.weaknesses(sources):
+            self._note(task, weakness)
         if not all(map(_MODULE_MARK.search, sources)):
             self._note(task, "Tests without the aspect_bench mark now run too.")
         if self.with_regression and REGRESSION in tests.modules:
