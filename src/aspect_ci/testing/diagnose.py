@@ -8,6 +8,8 @@ from aspect_ci.testing.outcome import Outcome
 from aspect_ci.testing.scoring import Baseline, targets
 
 _MISSING_MODULE = re.compile(r"ModuleNotFoundError: No module named '(\w+)'")
+# JavaScript also calls the import of a name that is not written yet a syntax error.
+_MISTYPED = re.compile(r"SyntaxError(?!: (The requested module|Named export) )")
 _NOT_WRITTEN_YET = ("ImportError", "ModuleNotFoundError", "AttributeError")
 _REMEDY = "Check `tests`, `install`, `env` and `services` for this repo in the config."
 
@@ -59,7 +61,7 @@ def _lacks_library(task: Task, outcome: Outcome) -> str:
 def _unproven_problem(task: Task, outcome: Outcome) -> str:
     errors = [outcome.messages.get(t, "") for t, state in outcome.tests.items() if state == "error"]
     no_setup = errors and len(errors) == len(outcome.tests)
-    mistyped = any(text.startswith("SyntaxError") for text in outcome.uncollected.values())
+    mistyped = any(map(_MISTYPED.match, outcome.uncollected.values()))
     if (
         outcome.ending != "finished"
         or mistyped
