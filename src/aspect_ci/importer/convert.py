@@ -1,6 +1,7 @@
 """Turns a whole checkout into the files of a suite, and what the user should know about them."""
 
 import glob
+import shlex
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -99,11 +100,14 @@ def _kb_notes(repo: RepoImport, modes: Mapping[str, Mapping[str, Kb]]) -> list[s
 
 
 def _answer_notes(repo: RepoImport) -> list[str]:
-    return [
-        f"Score its stored answers with: aspect-ci run --repo {repo.name} --answers "
-        f"answers/{experiment} --modes {' '.join(sorted(modes, key='baseline'.__ne__))}"
-        for experiment, modes in sorted(repo.experiments.items())[-1:]
-    ]
+    if not repo.answered:
+        return []
+    experiment, cells = max(repo.answered.items())
+    tasks = sorted({task for task, _ in cells})
+    modes = sorted({mode for _, mode in cells}, key=lambda mode: (mode != "baseline", mode))
+    options = ["--repo", repo.name, "--answers", f"answers/{experiment}", "--modes", *modes]
+    options += ["--tasks", *tasks] if len(tasks) < len(repo.tasks) else []
+    return [f"Score its latest stored answers with: aspect-ci run {shlex.join(options)}"]
 
 
 def convert(folder: Path, out: Path, choices: Choices, cache: Path) -> Converted:

@@ -3,9 +3,11 @@
 import re
 from dataclasses import dataclass
 
-_REQUEST = re.compile(r"(?:\A|^```[ \t]*\n)\s*#{1,2} (?:Request|Task(?::.*)?)[ \t]*\n", re.M)
-_ANY_REQUEST = re.compile(r"^#{1,2} (?:Request|Task(?::.*)?)[ \t]*\n", re.M)
+_REQUEST = re.compile(
+    r"^(?:#{1,2} (?:Request|Task(?::.*)?)|You are .*following task:)[ \t]*\n", re.M
+)
 _FILE = re.compile(r"^#{2,3} `?([^\n`]*[./\\][^\n`]*?)`?[ \t]*\n+```[\w+-]*\n", re.M)
+_FILE_END = re.compile(r"^```[ \t]*$", re.M)
 _FILE_LIST = re.compile(
     r"^(?:Modify the following files.*|#+ Files to Modify)\n+((?:[-*] .+\n?)+)", re.M | re.I
 )
@@ -22,23 +24,19 @@ class OldPrompt:
 
 
 def read_prompt(text: str) -> OldPrompt:
-    first = _FILE.search(text)
-    # A comment in a file that is shown can look like the heading, but follows no fence.
-    heading = _REQUEST.search(text) if first else _ANY_REQUEST.search(text)
-    if heading and not (first and first.start() >= heading.end()):
-        sources, request = text[: heading.start()] + "```", text[heading.end() :]
-    elif first:
-        end = text.rfind("\n```", 0, _end_of_request(text)) + len("\n```")
-        sources = text[first.start() : end]
-        request = text[heading.end() if heading else 0 : first.start()] + text[end:]
-    else:
-        sources, request = "", text
-    request = request[: _end_of_request(request)]
-    _, *pieces = _FILE.split(sources)
-    files = {
-        path: body.rpartition("```")[0]
-        for path, body in zip(pieces[::2], pieces[1::2], strict=True)
-    }
+    """The files may come before the request or after it, or be only listed."""
+    files, prose = {}, []
+    position = 0
+    while start := _FILE.search(text, position):
+        end = _FILE_END.search(text, start.end())
+        stop = end.start() if end else len(text)
+        prose.append(text[position : start.start()])
+        files[start[1]] = text[start.end() : stop]
+        position = end.end() if end else stop
+    request = "".join([*prose, text[position:]])
+    if heading := _REQUEST.search(request):
+        request = request[heading.end() :]
+    request = _HOW_TO_ANSWER.split(request)[0]
     for listed in _FILE_LIST.findall(request):
         files = {line[2:].strip(" `"): "" for line in listed.splitlines()} | files
     lines = _FILE_LIST.sub("", request).strip().splitlines()
@@ -46,8 +44,3 @@ def read_prompt(text: str) -> OldPrompt:
         re.sub(r"\n{3,}", "\n\n", "\n".join(line.rstrip() for line in lines)),
         {path.replace("\\", "/").removeprefix("./"): body for path, body in files.items()},
     )
-
-
-def _end_of_request(text: str) -> int:
-    found = _HOW_TO_ANSWER.search(text)
-    return found.start() if found else len(text)

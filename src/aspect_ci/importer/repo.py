@@ -24,7 +24,7 @@ class RepoImport:
     files: dict[str, bytes] = field(default_factory=dict)  # by path in the new suite
     tasks: list[str] = field(default_factory=list)
     leaked: dict[str, None] = field(default_factory=dict)  # names that only old prompts define
-    experiments: dict[str, dict[str, None]] = field(default_factory=dict)  # each one's modes
+    answered: dict[str, set[tuple[str, str]]] = field(default_factory=dict)  # (task, mode)
     _noted: dict[str, list[str]] = field(default_factory=dict)
     _sources: dict[str, str] = field(default_factory=dict)
 
@@ -113,4 +113,4 @@ class RepoImport:
                 mode, experiment = found.groups()
                 path = f"answers/{experiment}/{self.name}/{tasks[start]}/{mode}.md"
                 self.files[path] = self.checkout.read(f"src/responses/{file}")
-                self.experiments.setdefault(experiment, {})[mode] = None
+                self.answered.setdefault(experiment, set()).add((tasks[start], mode))
