@@ -15,7 +15,8 @@ _NOISE = re.compile(
     r"^[ \t]*([\w-]+-(by|id|to): .*|Merge (pull request|(remote-tracking )?branch) .*|"
     r"See merge request .*|\(cherry picked from .*|[-*] \[[ xX]\] .*|[-=^~]{3,}|"
     r"\[pre-commit\.ci\].*|for more information, see \S+|(#+ )?\[?unreleased\]?|"
-    r"([-*] )?((close|fixe?|resolve|ref)[sd]?|see):?([ ,]+(\S*#\d+|https?://\S+))+\.?)[ \t]*$\n?",
+    r"([-*] )?((close|fixe?|resolve|ref)[sd]?|see):?"
+    r"([ ,]+([\w./-]*#\d+|https?://[^\s,]+|and|closes|fixes|resolves))+\.?)[ \t]*$\n?",
     re.IGNORECASE | re.MULTILINE,
 )
 # A model can't follow these, and an agent with a network could follow them to the solution.

@@ -13,6 +13,7 @@ from aspect_ci.errors import InputError
 from aspect_ci.git import git
 from aspect_ci.pipeline.measure import tester_for
 from aspect_ci.pipeline.options import RunOptions
+from aspect_ci.scratch import scratch_folder
 from aspect_ci.store import cache_dir
 from aspect_ci.suite import Config, Project, RepoTasks, TaskFile, snapshots_for
 from aspect_ci.suite.json_schema import editor_line
@@ -49,14 +50,15 @@ class Checked:
         return Counter(self.outcome.tests.values() if self.outcome else ())
 
 
-async def check(project: Project, repo: str, scratch: Path, options: RunOptions) -> Checked:
+async def check(project: Project, repo: str, options: RunOptions) -> Checked:
     try:
-        loader = RepoTasks(project, repo, snapshots_for(project, scratch))
-        task = loader.build("init", project.file, TaskFile(description="Run the tests."), {})
-        if task.problem:
-            return Checked(repo, problem=task.problem)
-        async with tester_for(project, scratch, options) as tester:
-            own = await tester.own_suite(task)
+        with scratch_folder(project.cache) as scratch:
+            loader = RepoTasks(project, repo, snapshots_for(project, scratch))
+            task = loader.build("init", project.file, TaskFile(description="Run the tests."), {})
+            if task.problem:
+                return Checked(repo, problem=task.problem)
+            async with tester_for(project, scratch, options) as tester:
+                own = await tester.own_suite(task)
     except (InputError, WorkerFailed) as error:
         return Checked(repo, problem=str(error))
     if own is None:
@@ -67,9 +69,7 @@ async def check(project: Project, repo: str, scratch: Path, options: RunOptions)
     return Checked(repo, outcome, problem, notes)
 
 
-async def draft(
-    top: Path, given: Mapping[str, object], scratch: Path, options: RunOptions
-) -> tuple[str, Checked]:
+async def draft(top: Path, given: Mapping[str, object], options: RunOptions) -> tuple[str, Checked]:
     """The config's text. `given` are settings that take the place of detection."""
     env = read_env(top)
     tracked = os.fsdecode(git(top, "ls-files", "-z")).split("\0")[:-1]
@@ -93,7 +93,7 @@ async def draft(
     async def tried() -> Checked:
         config = parse_model(text().encode(), CONFIG_NAMES[0], Config)
         project = Project(top / CONFIG_NAMES[0], config, top, True, cache_dir(), env)
-        return await check(project, name, scratch, options)
+        return await check(project, name, options)
 
     checked = await tried()
     if services := onboard.services_lacking(checked.causes):

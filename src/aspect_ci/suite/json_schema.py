@@ -6,7 +6,7 @@ from typing import Any, Literal, get_args
 from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
 
 from aspect_ci.model_spec import Provider
-from aspect_ci.suite.schema import Config, TaskFile
+from aspect_ci.suite.schema import Config, RepoConfig, TaskFile
 
 Kind = Literal["config", "task"]
 _PUBLISHED = "https://raw.githubusercontent.com/aspect-ci/aspect-ci/v0/schemas"
@@ -34,5 +34,9 @@ def json_schema(kind: Kind) -> str:
         models = schema["properties"]["models"]
         one = models.pop("items")
         models["anyOf"] = [{"type": models.pop("type"), "items": one}, one]
+        names = get_args(get_args(RepoConfig.model_fields["services"].annotation)[0])
+        service = {"enum": list(names)}
+        services = schema["$defs"]["RepoConfig"]["properties"]["services"]
+        services["anyOf"] = [{"type": "array", "items": service}, service]
     head = {"$schema": _AsWritten.schema_dialect, "$id": f"{_PUBLISHED}/{kind}.json"}
     return json.dumps(head | schema, indent=2) + "\n"

@@ -28,8 +28,6 @@ def command(
     from aspect_ci.pipeline.init import check, draft
     from aspect_ci.pipeline.options import RunOptions
     from aspect_ci.plain import log_text
-    from aspect_ci.scratch import scratch_folder
-    from aspect_ci.store import cache_dir
     from aspect_ci.suite.project import CONFIG_NAMES, open_project
     from aspect_ci.suite.yaml_file import find_entry
 
@@ -41,15 +39,13 @@ def command(
     given = {"test_command": test_command, "junit": junit} if test_command else {}
     options = RunOptions(sandbox=not no_sandbox, warm=False)
     print("Building the environment and running the tests.", file=sys.stderr)
-    with scratch_folder(cache_dir()) as scratch:
-        if config := find_entry(top, *CONFIG_NAMES):
-            project, text = open_project(config), ""
-            names = project.config.repos
-            checks = [asyncio.run(check(project, name, scratch, options)) for name in names]
-        else:
-            config = top / CONFIG_NAMES[0]
-            text, checked = asyncio.run(draft(top, given, scratch, options))
-            checks = [checked]
+    if config := find_entry(top, *CONFIG_NAMES):
+        project, text = open_project(config), ""
+        checks = [asyncio.run(check(project, name, options)) for name in project.config.repos]
+    else:
+        config = top / CONFIG_NAMES[0]
+        text, checked = asyncio.run(draft(top, given, options))
+        checks = [checked]
     for path, content in {config: text, **(onboard.workflows(top) if workflows else {})}.items():
         done = "Wrote" if onboard.create(path, content) else "Kept"
         print(log_text(f"{done} {os.path.relpath(path)}"))

@@ -1,0 +1,93 @@
+import json
+
+import pytest
+import yaml
+from support.shop import CART, OWN_TESTS
+
+from aspect_ci.errors import InputError
+from aspect_ci.onboard import instruction_files, runner_settings
+
+SHOP = {"shop/__init__.py": "", "shop/cart.py": CART, "tests/test_cart.py": OWN_TESTS}
+
+
+def test_init_explains_a_failure_and_overwrites_nothing(bare):
+    workflow = ".github/workflows/aspect-ci.yaml"
+    own = {"tasks/jobs.py": "", workflow: "mine", "tests/conftest.py": "import not_installed"}
+    bare.commit(SHOP | own | {"CLAUDE.md": "Hi"})
+    failed = bare.cli("init", cwd=bare.root / "shop")
+    assert failed.code == 1
+    assert "No module named 'not_installed' (tests/conftest.py:1)" in failed.out
+    assert "Next" not in failed.out
+    config = bare.root / "aspect-ci.yaml"
+    written = yaml.safe_load(config.read_text())
+    assert written["tasks"] == "aspect-ci-tasks"
+    assert written["repos"] == {"shop": {"source": ".", "kb": ["CLAUDE.md"], "tests": ["tests"]}}
+
+    config.write_text(edited := config.read_text() + "samples: 5\n")
+    bare.write({"tests/conftest.py": ""})
+    again = bare.cli("init")
+    assert again.code == 0
+    assert "shop: 4 tests pass, 0 fail and 0 skip" in again.out
+    assert again.out.endswith("Next: aspect-ci mine\n")
+    assert (config.read_text(), (bare.root / workflow).read_text()) == (edited, "mine")
+    workflows = bare.root / ".github/workflows"
+    assert {file.name for file in workflows.iterdir()} == {
+        "aspect-ci.yaml",
+        "aspect-ci-nightly.yml",
+    }
+    assert "schedule" in (workflows / "aspect-ci-nightly.yml").read_text()
+
+
+def test_instruction_files():
+    paths = ["api/AGENTS.md", "Agents.md", ".cursor/rules/a/b.mdc", "README.md", "docs/CLAUDE.md"]
+    paths += [".github/copilot-instructions.md", "tests/data/AGENTS.md"]
+    assert instruction_files(paths) == [
+        "Agents.md",
+        ".github/copilot-instructions.md",
+        "api/AGENTS.md",
+        ".cursor/rules/**/*.mdc",
+    ]
+
+
+def settings_of(bare, files):
+    bare.write(files)
+    return runner_settings(bare.root, files)
+
+
+def test_the_project_with_most_tests_is_chosen(bare):
+    files = {"pyproject.toml": "", "api/pyproject.toml": "", "web/a.test.ts": ""}
+    files |= {"web/package.json": '{"scripts": {"test": "vitest"}}'}
+    files |= {"api/tests/test_a.py": "", "api/tests/test_b.py": ""}
+    assert settings_of(bare, files) == {"workdir": "api", "tests": ["api/tests"]}
+    with pytest.raises(InputError, match="--test-command"):
+        settings_of(bare, {"main_test.go": ""})
+
+
+def test_django_s_test_files_are_collected(bare):
+    found = settings_of(bare, {"manage.py": "", "blog/tests.py": ""})
+    assert "tests.py" in found["pytest_args"][1]
+
+
+@pytest.mark.parametrize(
+    ("scripts", "start", "end"),
+    [
+        ({"test": "pnpm lint && vitest run --coverage --typecheck"}, "vitest run --cov", "xml"),
+        ({"test": "npm run x", "test:x": "vitest -c a.ts --watch"}, "vitest run", "-c a.ts"),
+        ({"test": "cross-env TZ=UTC jest --bail 1 -i"}, "TZ=UTC jest --ci", "false -i"),
+        (
+            {"test": "node --experimental-vm-modules node_modules/jest/bin/jest.js"},
+            "node --experimental-vm-modules node_modules/jest/bin/jest.js --ci",
+            "false",
+        ),
+        (
+            {"test": "c8 node --import tsx --test --test-reporter spec t/*.ts"},
+            "node --import tsx --test --test-reporter=",
+            "xml t/*.ts",
+        ),
+    ],
+)
+def test_npm_scripts_keep_their_own_options(bare, scripts, start, end):
+    files = {"package.json": "\ufeff" + json.dumps({"scripts": scripts}), "test/a.js": ""}
+    command = settings_of(bare, files)["test_command"]
+    assert command.startswith(start)
+    assert command.endswith(f"{end} {{tests}}")
