@@ -10,7 +10,7 @@ from tabulate import tabulate
 from aspect_ci.compare import detectable_effect
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
-from support.simulated_runs import simulate
+from support.simulated_runs import alarm_share, simulate
 
 SUITES = ((15, 1), (15, 3), (30, 1), (30, 3), (30, 10))
 EFFECTS = (0.05, 0.1, 0.2, 0.3)
@@ -20,10 +20,7 @@ LARGEST_EFFECT = 0.4  # arm b then solves nearly everything
 def row(tasks: int, samples: int, runs: int) -> list[str]:
     planned = detectable_effect(tasks, samples) or 0
     effects = {0, *EFFECTS, *([planned] if planned <= LARGEST_EFFECT else [])}
-    results = {
-        effect: list(simulate(tasks, samples, effect, runs if effect else 10 * runs))
-        for effect in effects
-    }
+    results = {effect: list(simulate(tasks, samples, effect, runs)) for effect in effects}
 
     def share(effect: float, *verdicts: str) -> float:
         return fmean(result.verdict in verdicts for result in results[effect])
@@ -34,7 +31,7 @@ def row(tasks: int, samples: int, runs: int) -> list[str]:
     )
     return [
         f"{tasks} × {samples}",
-        f"{share(0, 'better', 'worse'):.1%}",
+        f"{fmean(map(alarm_share, results[0])):.2%}",
         *(f"{share(effect, 'better'):.0%}" for effect in EFFECTS),
         f"{planned * 100:.0f}"
         + (f" ({share(planned, 'better'):.0%})" if planned in results else ""),
@@ -44,9 +41,7 @@ def row(tasks: int, samples: int, runs: int) -> list[str]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument(
-        "--runs", type=int, default=1000, help="for each effect; ten times as many for none"
-    )
+    parser.add_argument("--runs", type=int, default=300, help="for each effect")
     runs = parser.parse_args().runs
     headers = [
         "Tasks × samples",

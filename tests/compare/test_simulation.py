@@ -1,12 +1,11 @@
-import itertools
 import math
 import random
 from statistics import fmean
 
 import pytest
-from support.simulated_runs import simulate
+from support.simulated_runs import alarm_share, simulate
 
-from aspect_ci.compare import detectable_effect, paired_test
+from aspect_ci.compare import detectable_effect
 from aspect_ci.compare.estimates import interval
 from aspect_ci.compare.verdicts import MARGIN
 
@@ -21,12 +20,11 @@ def test_false_alarms(tasks):
     assert not any(result.verdict == "equivalent" for result in results)
 
 
-def test_at_most_one_in_twenty_ways_to_swap_the_arms_is_an_alarm():
+@pytest.mark.parametrize("tasks", [15, 30])
+def test_at_most_one_in_twenty_ways_to_swap_the_arms_is_an_alarm(tasks):
     """With no effect, all swaps of arms are equally likely, so this has no sampling error."""
-    (run,) = simulate(15, samples=3, effect=0, runs=1)
-    sizes = [task.b - task.a for task in run.per_task if task.a != task.b]
-    swaps = itertools.product(*((size, -size) for size in sizes))
-    assert 0 < fmean(paired_test(swap) <= 0.05 for swap in swaps) <= 0.05
+    shares = list(map(alarm_share, simulate(tasks, samples=3, effect=0, runs=5)))
+    assert 0.03 < fmean(shares) <= max(shares) <= 0.05
 
 
 def test_the_planned_effect_is_found_and_covered():

@@ -1,15 +1,18 @@
 """Simulated runs with a known true effect, for testing the verdict and measuring its power."""
 
 import random
+from bisect import bisect_left
 from collections.abc import Iterator
 
-from aspect_ci.compare import compare
+from aspect_ci.compare import ALPHA, compare, paired_test
 from aspect_ci.run_record import Cell, Comparison, TaskRecord
 
 CATASTROPHES = 0.05  # of cells: nothing is fixed and 300 tests break together
 REGRESSIONS = 0.05  # of the other cells: one test breaks
 PARTLY_FIXED = 0.3  # of failed attempts fix some of the targets
 _WRECKED = tuple(f"old{number}" for number in range(300))
+
+_GRID = 840 * 30  # every score is a whole number of these steps
 
 
 def simulate(tasks: int, samples: int, effect: float, runs: int) -> Iterator[Comparison]:
@@ -49,3 +52,22 @@ def _cell(rng: random.Random, task: TaskRecord, arm: str, sample: int, chance: f
         fixed=fixed,
         broken=broken,
     )
+
+
+def alarm_share(comparison):
+    """The share of all ways to swap a run's arms, task by task, that raise an alarm.
+
+    With no effect they are equally likely, so this is the run's exact chance of a false alarm.
+    """
+    sizes = [abs(task.b - task.a) for task in comparison.per_task]
+    swaps = {0: (1, ())}  # by their sum: how many there are, and one of them
+    for size in sizes:
+        step, grown = round(size * _GRID), {}
+        for total, (count, signed) in swaps.items():
+            for sign in (1, -1):
+                earlier = grown.get(total + sign * step, (0,))[0]
+                grown[total + sign * step] = earlier + count, (*signed, sign * size)
+        swaps = grown
+    totals = sorted(swaps, key=abs)
+    first = bisect_left(totals, True, key=lambda total: paired_test(swaps[total][1]) <= ALPHA)
+    return sum(swaps[total][0] for total in totals[first:]) / 2 ** len(sizes)
