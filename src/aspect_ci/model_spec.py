@@ -19,7 +19,7 @@ Agent = Literal["claude-code", "codex", "aider", "command"]
 
 AGENT_TURNS = 100
 _SPEAKS_ONLY = {"claude-code": "anthropic", "codex": "openai"}
-_FOR_AGENTS = ("command", "packages", "timeout", "memory", "max_cost")
+_FOR_AGENTS = ("command", "args", "packages", "timeout", "memory", "max_cost")
 
 
 def _words(value: object) -> object:
@@ -59,10 +59,13 @@ class ModelSpec(Record):
     command: Annotated[
         tuple[str, ...], BeforeValidator(_words, json_schema_input_type=str | list[str])
     ] = Field((), description="For `agent: command`: a program and its arguments, or shell text.")
+    args: tuple[str, ...] = Field((), description="Further arguments for the agent.")
     packages: tuple[Annotated[str, Field(pattern=r"^(pypi|npm):[\w@]")], ...] = Field(
         (), description='What to install for the agent, as "pypi:name==1.0" or "npm:name@1.0".'
     )
-    timeout: PositiveFloat = Field(1800, description="Seconds for one cell of an agent.")
+    timeout: PositiveFloat = Field(
+        1800, description="Seconds for an agent's cell, not counting its model calls."
+    )
     memory: PositiveInt = Field(4096, description="Megabytes for an agent, its files included.")
     max_cost: PositiveFloat = Field(5, description="Dollars after which an agent's cell ends.")
 

@@ -77,8 +77,7 @@ class AgentWork(Record):
     """What an agent left, and what its relay saw."""
 
     files: dict[str, str | None] | None  # in Base64, and None deletes; None if past the limits
-    skipped: tuple[str, ...] = ()  # links and special files, which are not applied
-    stopped: str = ""  # a sentence, if it did not finish
+    remarks: str = ""  # sentences, if it did not finish or left what can't be applied
     calls: tuple[Usage | None, ...] = ()
     seen: tuple[str, ...] = ()  # marks of the KB's lines that reached the model
     unseen: tuple[str, ...] = ()

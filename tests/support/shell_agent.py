@@ -1,6 +1,6 @@
 """A small agent for `agent: command`: it runs each reply as a shell script, until one is "Done".
 
-It sends AGENTS.md with the request, unless it is given the argument `blind`.
+It sends its arguments, AGENTS.md and the request.
 """
 
 import json
@@ -15,9 +15,10 @@ OUTPUT = "<output>"
 
 
 def ask(messages):
+    body = {"model": os.environ["ANTHROPIC_MODEL"], "messages": messages, "temperature": 0}
     request = urllib.request.Request(
         f"{os.environ['ANTHROPIC_BASE_URL']}/v1/messages",
-        json.dumps({"model": os.environ["ANTHROPIC_MODEL"], "messages": messages}).encode(),
+        json.dumps(body).encode(),
         {"content-type": "application/json", "x-api-key": os.environ["ANTHROPIC_API_KEY"]},
     )
     with urllib.request.urlopen(request) as response:
@@ -30,9 +31,8 @@ def scripts(*steps):
 
 
 if __name__ == "__main__":
-    reads = "blind" not in sys.argv and Path("AGENTS.md").exists()
-    kb = Path("AGENTS.md").read_text() if reads else ""
-    messages = [{"role": "user", "content": f"{kb}\n{sys.stdin.read()}"}]
+    kb = Path("AGENTS.md").read_text() if Path("AGENTS.md").exists() else ""
+    messages = [{"role": "user", "content": "\n".join([*sys.argv[1:], kb, sys.stdin.read()])}]
     while (script := ask(messages)) != DONE:
         done = subprocess.run(f"exec 2>&1\n{script}", shell=True, stdout=subprocess.PIPE, text=True)
         messages.append({"role": "assistant", "content": script})

@@ -36,7 +36,7 @@ def _is_local(tool: Json) -> bool:
     return bool(kind.startswith(_LOCAL_TOOLS))
 
 
-def _no_address(item: Json) -> Json:
+def _has_address(item: Json) -> bool:
     """A provider would fetch a picture or a document that is given by its address."""
     picture = item.get("image_url")
     addresses = [item.get("file_url"), picture.get("url") if isinstance(picture, dict) else picture]
@@ -44,15 +44,21 @@ def _no_address(item: Json) -> Json:
     if item.get("type") in ("image", "document") and isinstance(source, dict):
         addresses.append(source.get("url"))
     is_part = item.get("type") in ("image", "document", "image_url", "input_image", "input_file")
-    if is_part and any(isinstance(a, str) and not a.startswith("data:") for a in addresses):
+    return is_part and any(isinstance(a, str) and not a.startswith("data:") for a in addresses)
+
+
+def _checked_part(item: Json) -> Json:
+    if _has_address(item):
         raise Refused("The model may not be given a file by its address.")
+    if item.get("type") in ("additional_tools", "tool_search_output", "namespace"):
+        return item | {"tools": list(filter(_is_local, item.get("tools") or ()))}
     return item
 
 
 def checked(data: bytes, api: Api, model: ModelSpec) -> tuple[Json, int]:
     """The body to forward, and the most tokens that its answer can have."""
     try:
-        body = json.loads(data, object_hook=_no_address)
+        body = json.loads(data, object_hook=_checked_part)
         body = {name: value for name, value in body.items() if name not in _DROPPED}
         if "tools" in body:
             body["tools"] = list(filter(_is_local, body["tools"] or ()))
@@ -61,7 +67,9 @@ def checked(data: bytes, api: Api, model: ModelSpec) -> tuple[Json, int]:
         if api == "chat" and body.get("stream"):
             body["stream_options"] = {**(body.get("stream_options") or {}), "include_usage": True}
         limits = [int(body[name]) for name in _LIMITS if body.get(name)]
-        json.dumps(body, allow_nan=False, ensure_ascii=False).encode()
+        # Output that an agent cut in the middle of a character holds half of a surrogate pair.
+        text = json.dumps(body, allow_nan=False, ensure_ascii=False)
+        body = json.loads(text.encode(errors="replace"))
     except (ValueError, TypeError, AttributeError, RecursionError, OverflowError) as error:
         raise Refused(f"The request is not a model call in JSON ({error}).") from None
     if not limits:

@@ -40,6 +40,21 @@ def _is_instructions(path: str) -> bool:
     return bool(_READ_UNASKED.fullmatch(path)) and not is_test_file(path)
 
 
+def _bridged(files: dict[str, str], name: str) -> dict[str, str]:
+    """Where a folder's instructions have only the other agents' name, they get `name` too."""
+    folders = {
+        path: re.sub(r"(^|/)\.claude$", "", posixpath.dirname(path))
+        for path in files
+        if posixpath.basename(path) in _MAIN_NAMES and name in _MAIN_NAMES
+    }
+    served = {folder for path, folder in folders.items() if posixpath.basename(path) == name}
+    return files | {
+        posixpath.join(folder, name): files[path]
+        for path, folder in folders.items()
+        if folder not in served
+    }
+
+
 class Placer:
     """The placements on one tree. `root` is the config's folder."""
 
@@ -113,22 +128,14 @@ class Placer:
 
     def place(self, arm: Arm, kb: Mapping[str, str], preset: Preset) -> Placement:
         """`kb` is the arm's, with any generated part."""
-        files, name = self._own(arm), preset.instructions
-        for path in sorted(files) if name in _MAIN_NAMES else ():
-            folder, called = posixpath.split(path)
-            if called in _MAIN_NAMES:
-                folder = folder.removesuffix(".claude") if name != called else folder
-                files.setdefault(posixpath.join(folder, name), files[path])
+        name, laid_out = preset.instructions, self._is_laid_out(arm)
+        files = _bridged(self._own(arm), name) if laid_out else {}
+        lying = {key for key in (*arm.kb, *arm.imported) if laid_out and self._in_tree(key)}
         texts = {**kb, **arm.imported}
-        inside = {key: at for key in (*arm.kb, *arm.imported) if (at := self._in_tree(key))}
-        if not self._is_laid_out(arm):
-            for path in inside.values():
-                files.pop(path, None)
-            inside = {}
-        if joined := [text for key, text in texts.items() if key not in inside and text.strip()]:
+        if joined := [text for key, text in texts.items() if key not in lying and text.strip()]:
             parts = [files[name], *joined] if name in files else joined
             files[name] = "\n\n".join(part.strip("\n") for part in parts) + "\n"
-        given, files = tuple(files), self._inside(arm.beside) | files
+        given, files = tuple(files), self._inside(arm.beside) | self._own(arm) | files
         gone = self._gone | files.keys()
         dangling = {p for p, target in self._links.items() if target in gone - files.keys()}
         removed = frozenset(gone | dangling)

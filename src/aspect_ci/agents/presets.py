@@ -52,6 +52,7 @@ def arguments_of(model: ModelSpec, kb: Iterable[str], files: Iterable[str]) -> l
         *(_filled(word, model) for word in preset.effort if model.effort),
         *(_filled(word, model, file) for file in kb for word in preset.each_kb),
         *(_filled(word, model, file) for file in files for word in preset.each_file),
+        *model.args,
     ]
 
 

@@ -17,8 +17,8 @@ from aspect_ci.records import Exchange
 MAX_REQUEST = 32 << 20  # bytes; the providers take no more
 _AT_ONCE = 8  # calls of one agent
 
-# Takes the API, the body, its output limit, headers, and a function that it tells of each wait.
-Forward = Callable[[Api, Json, int, Mapping[str, str], Callable[[bool], None]], Awaitable[Exchange]]
+# Takes the API, the body, its output limit and headers.
+Forward = Callable[[Api, Json, int, Mapping[str, str]], Awaitable[Exchange]]
 
 
 def _refusal(status: int, message: str) -> web.Response:
@@ -34,9 +34,9 @@ class Relay:
         self.transcript = Transcript()
         self.limit = ""  # the cell's own, if the agent reached one
         self.error: Exception | None = None  # of the provider or the run, not of the agent
+        self.unheard = False  # the agent had stopped waiting when the last reply came
         self._model, self._forward, self._arrival = model, forward, arrival
         self._turns = 0
-        self._waiting = 0
         self._stop = asyncio.Event()
         self._room = asyncio.Semaphore(_AT_ONCE)
         self._calls: set[asyncio.Task[web.Response]] = set()
@@ -45,14 +45,14 @@ class Relay:
         )
 
     async def watch(self, listener: socket.socket) -> None:
-        """Time spent waiting for the run's budget or for a failing provider is not the agent's."""
+        """The agent's clock stands still during a call, so a slow provider costs it nothing."""
         await web.SockSite(self._runner, listener).start()
         left, clock = self._model.timeout, asyncio.get_running_loop().time
         while not self._stop.is_set():
             started = clock()
             with suppress(TimeoutError):
                 await asyncio.wait_for(self._stop.wait(), 0.1)
-            left -= 0 if self._waiting else clock() - started
+            left -= 0 if self._calls else clock() - started
             if left <= 0:
                 self._reach(f"its limit of {self._model.timeout:g} seconds")
 
@@ -72,22 +72,18 @@ class Relay:
         self.limit = self.limit or limit
         self._stop.set()
 
-    def _wait(self, begins: bool) -> None:
-        self._waiting += 1 if begins else -1
-
     async def _handle(self, request: web.BaseRequest) -> web.Response:
         api = PATHS[self._model.provider].get(request.path)
         if request.method != "POST" or api is None:
             return _refusal(404, "The relay forwards only calls to the model.")
         async with self._room:
             data = await request.clone(client_max_size=MAX_REQUEST).read()
-            headers = {name: request.headers[name] for name in HEADERS if name in request.headers}
-            call = asyncio.create_task(self._call(api, data, headers))
+            call = asyncio.create_task(self._call(api, data, request))
             self._calls.add(call)
             call.add_done_callback(self._calls.discard)
             return await asyncio.shield(call)
 
-    async def _call(self, api: Api, data: bytes, headers: dict[str, str]) -> web.Response:
+    async def _call(self, api: Api, data: bytes, request: web.BaseRequest) -> web.Response:
         model = self._model
         try:
             body, most_output = checked(data, api, model)
@@ -101,14 +97,16 @@ class Relay:
             self.transcript.add(body, "(not forwarded: the cell has ended)")
             return _refusal(400, "This task has ended.")
         self._turns += 1
+        headers = {name: request.headers[name] for name in HEADERS if name in request.headers}
         try:
-            exchange = await self._forward(api, body, most_output, headers, self._wait)
+            exchange = await self._forward(api, body, most_output, headers)
         except Exception as error:
             self.error = self.error or error
             self._stop.set()
             self.transcript.add(body, "(no answer)")
             return _refusal(400, "This task has ended.")
         self.transcript.add(body, exchange.text, exchange.usage)
+        self.unheard = request.transport is None or request.transport.is_closing()
         if exchange.status == 200:
             self.exchanges.append(exchange)
             self._arrival.read(body)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from itertools import cycle, islice
 from statistics import fmean
 
 from aspect_ci.answers import prices
@@ -14,6 +15,9 @@ from aspect_ci.records import Answer, Usage
 
 _CHARACTERS_PER_TOKEN = 3.5
 _USUAL_OUTPUT = 3000  # tokens, thinking included: a guess, until stored answers say better
+# The same for one cell of an agent, whose calls each repeat the conversation so far.
+_USUAL_TURNS = 20
+_USUAL_TURN = Usage(input=40_000, output=500, cache_read=36_000, cache_write=4_000)
 
 
 @dataclass(frozen=True)
@@ -29,7 +33,14 @@ def estimate(requests: Iterable[Request], settings: AskSettings) -> Estimate:
     requests = list(requests)
     usages: list[Usage] = []
     costs: list[float | None] = []
+    cached = len(requests)
     for model, wanted, stored in _split(requests, settings):
+        cached -= len(wanted)
+        if model.agent:
+            calls = _agent_calls(model, stored, len(wanted))
+            usages += calls
+            costs += [prices.cost(model, usage) for usage in calls]
+            continue
         outputs = [answer.usage.output for answer in stored if answer.usage]
         output = min(round(fmean(outputs or [_USUAL_OUTPUT])), model.max_tokens)
         batch = settings.batch and not model.base_url
@@ -38,7 +49,7 @@ def estimate(requests: Iterable[Request], settings: AskSettings) -> Estimate:
             costs.append(prices.cost(model, usage, batch))
     return Estimate(
         calls=len(usages),
-        cached=len(requests) - len(usages),
+        cached=cached,
         input_tokens=sum(usage.input for usage in usages),
         output_tokens=sum(usage.output for usage in usages),
         cost=None if None in costs else sum(cost or 0.0 for cost in costs),
@@ -63,6 +74,12 @@ def _split(
     for model, group in cache.by_model(requests).items():
         stored = cache.find(model, group)
         yield model, [r for key, r in group.items() if key not in stored], list(stored.values())
+
+
+def _agent_calls(model: ModelSpec, stored: list[Answer], cells: int) -> list[Usage]:
+    known = [[usage for usage in answer.calls if usage] for answer in stored if answer.usage]
+    examples = known or [[_USUAL_TURN] * min(_USUAL_TURNS, model.most_turns)]
+    return [usage for calls in islice(cycle(examples), cells) for usage in calls]
 
 
 def _usages(requests: list[Request], output: int, caching: bool) -> Iterator[Usage]:

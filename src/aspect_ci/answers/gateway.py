@@ -6,8 +6,7 @@ A reply is read whole before the agent gets any of it, so a stream that breaks n
 import asyncio
 import json
 import time
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 
 import httpx2
 
@@ -22,19 +21,11 @@ from aspect_ci.model_spec import Api
 from aspect_ci.records import Exchange, Usage
 
 _FRAMING_TOKENS = 2000  # what a provider adds to explain the tools
+_SAMPLING = ("temperature", "top_p", "top_k")  # which agents set, and newer models reject
 
 
 class NoAnswer(Exception):
     """The cell is missing, for this reason."""
-
-
-@contextmanager
-def _told(waiting: Callable[[bool], None]) -> Iterator[None]:
-    waiting(True)
-    try:
-        yield
-    finally:
-        waiting(False)
 
 
 class Gateway:
@@ -43,6 +34,7 @@ class Gateway:
     def __init__(self, line: Line) -> None:
         self._line = line
         self._rejected: Failure | None = None
+        self._unwanted: set[str] = set()
         self._context = 0  # tokens that the provider holds, for a call that goes on from another
 
     def check(self) -> None:
@@ -59,31 +51,37 @@ class Gateway:
         body: Json,
         most_output: int,
         headers: Mapping[str, str],
-        waiting: Callable[[bool], None],
     ) -> Exchange:
         line = self._line
         size = len(json.dumps(body, ensure_ascii=False).encode()) + _FRAMING_TOKENS
         size += self._context if body.get("previous_response_id") else 0
         worst = Usage(input=size, output=most_output)
-        attempts, started = 0, time.monotonic()
+        attempts, failing_since = 0, 0.0
         while True:
+            body = {name: value for name, value in body.items() if name not in self._unwanted}
             try:
-                with _told(waiting):
-                    client = await line.client(api)
-                    hold = await line.budget.reserve(line.model, worst)
-                return await self._attempt(client, body, headers, hold)
+                client = await line.client(api)
+                hold = await line.budget.reserve(line.model, worst)
+                async with asyncio.timeout(DEADLINE):
+                    return await self._attempt(client, body, headers, hold)
+            except TimeoutError:
+                raise NoAnswer(f"no whole answer came in {DEADLINE} seconds") from None
             except OverBudget as refusal:
                 raise NoAnswer(str(refusal)) from None
             except Failure as failure:
+                named = {name for name in _SAMPLING if name in body and name in str(failure)}
+                if failure.kind == "rejected" and named:
+                    self._unwanted |= named
+                    continue
                 if failure.kind in ("rejected", "unanswerable", "policy"):
                     return self._passed_on(failure)
                 attempts += 1
                 wait = line.wait_after(failure, attempts)
-                patient = attempts < ATTEMPTS and time.monotonic() + wait - started < PATIENCE
-                if not (failure.passing and patient):
+                failing_since = failing_since or time.monotonic()
+                waited = time.monotonic() + wait - failing_since
+                if not failure.passing or attempts >= ATTEMPTS or waited > PATIENCE:
                     raise self._given_up(failure) from None
-            with _told(waiting):
-                await asyncio.sleep(wait)
+            await asyncio.sleep(wait)
 
     def _passed_on(self, failure: Failure) -> Exchange:
         """An agent can act on these, as by shortening its conversation."""
@@ -99,7 +97,7 @@ class Gateway:
         self, client: Client, body: Json, headers: Mapping[str, str], hold: Hold
     ) -> Exchange:
         line, reply, answered = self._line, Reply(), False
-        options = {"follow_redirects": False, "headers": headers, "timeout": DEADLINE}
+        options = {"follow_redirects": False, "headers": headers}
         try:
             with client.failures():
                 response = await client.sdk.post(

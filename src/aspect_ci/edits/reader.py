@@ -2,7 +2,6 @@
 
 import base64
 import re
-from dataclasses import replace
 from functools import cache, partial
 
 from aspect_ci.edits.draft import Draft
@@ -49,9 +48,7 @@ def _left_by_agent(work: AgentWork, said: str, scope: Scope) -> Change | Unusabl
         path: None if data is None else base64.b64decode(data) for path, data in work.files.items()
     }
     change = to_change(files, scope)
-    if isinstance(change, Change):
-        return replace(change, dropped=tuple(sorted({*change.dropped, *work.skipped})))
-    if change.status == "no_edit":
+    if isinstance(change, Unusable) and change.status == "no_edit":
         return Unusable("no_edit", f"The agent changed no file. {_excerpt(said)}".strip())
     return change
 

@@ -33,19 +33,25 @@ def _stopped(relay: Relay, left: Left) -> str:
     return f"The agent exited with {left.ending}." if left.ending else ""
 
 
+def _skipped(left: Left) -> str:
+    names = ", ".join(left.skipped[:5]).encode(errors="replace").decode()
+    return names and f"Not applied, as they are no ordinary files: {names}."
+
+
 def _last_lines(output: str) -> str:
     return " ".join(output.split())[-300:]
 
 
 def _why_missing(relay: Relay, gateway: Gateway, left: Left) -> str:
-    """An agent that fails without ever reaching its model has not tried the task."""
+    """An agent that fails while it is without an answer from its model has had no fair try."""
     try:
         if relay.error:
             raise relay.error
         gateway.check()
     except NoAnswer as reason:
         return str(reason)
-    if isinstance(left.ending, int) and left.ending and not relay.exchanges:
+    failed = isinstance(left.ending, int) and left.ending
+    if failed and (relay.unheard or not relay.exchanges):
         said = _last_lines(left.output).rstrip(".") or "no output"
         return f"the agent exited with {left.ending} before the model had answered: {said}"
     return ""
@@ -106,8 +112,7 @@ class AgentRuns:
         work = AgentWork(
             # Tests run with the tree's own copy of the KB, so edits to it are not of the answer.
             files=left.files and {p: d for p, d in left.files.items() if not placement.holds(p)},
-            skipped=tuple(left.skipped),
-            stopped=stopped,
+            remarks=f"{stopped} {_skipped(left)}".strip(),
             calls=tuple(exchange.usage for exchange in exchanges),
             seen=marks(arrival.seen),
             unseen=marks(lines - arrival.seen),

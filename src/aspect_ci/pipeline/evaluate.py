@@ -40,8 +40,8 @@ def cell_of(tried: Tried, result: Score) -> Cell:
     answer, edit = tried.answer, tried.edit
     if isinstance(edit, Unusable):
         result, edit = Score(edit.status, edit.reason), Change({})
-    if answer.work and answer.work.stopped and result.status != "missing":
-        result = replace(result, reason=f"{answer.work.stopped} {result.reason}".strip())
+    if answer.work and answer.work.remarks and result.status != "missing":
+        result = replace(result, reason=f"{answer.work.remarks} {result.reason}".strip())
     return Cell(
         **tried.id._asdict(),
         **vars(result),

@@ -2,6 +2,7 @@
 
 from aspect_ci.answers import AskSettings, Request, estimate
 from aspect_ci.compare import detectable_effect
+from aspect_ci.model_spec import ModelSpec
 from aspect_ci.pipeline.work import Work
 from aspect_ci.report.tables import plain_table
 
@@ -13,6 +14,17 @@ def _row(names: tuple[str, ...], requests: list[Request], settings: AskSettings)
     counts = (len(requests), found.cached, found.calls, found.input_tokens, found.output_tokens)
     cost = "unknown" if found.cost is None else f"${found.cost:,.2f}"
     return [*names, *(f"{count:,}" for count in counts), cost]
+
+
+def _caveat(model: ModelSpec) -> str:
+    if model.agent:
+        return (
+            f"{model.label} decides how many calls it makes, so its figures are rough. A cell ends "
+            f"after {model.most_turns} calls or ${model.max_cost:,.2f}."
+        )
+    if model.interactive:
+        return f"The figures of {model.label} are for first tries; repair turns come on top."
+    return ""
 
 
 def forecast(work: Work, settings: AskSettings) -> str:
@@ -34,6 +46,7 @@ def forecast(work: Work, settings: AskSettings) -> str:
             plain_table(_HEADERS, rows),
             "",
             f"Tokens and cost are estimates. The run stops asking at ${settings.max_cost:,.2f}.",
+            *filter(None, map(_caveat, suite.models)),
             f"{size} That is too few to detect any effect; add tasks."
             if effect is None
             else f"{size} That finds an effect of {effect * 100:.0f} points four times in five.",

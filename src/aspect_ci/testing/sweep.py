@@ -23,6 +23,6 @@ def sweep(cache: Path) -> None:
         for file in (*cache.glob("outcomes/*/*"), *cache.glob("kb/*/*")):
             if _older(file, KEEP_DAYS):
                 file.unlink()
-        for folder in cache.glob("envs/*/"):
+        for folder in (*cache.glob("envs/*/"), *cache.glob("agents/*/")):
             if folder.is_dir() and _older(folder, KEEP_DAYS):
                 shutil.rmtree(folder)

@@ -47,7 +47,7 @@ class Left:
     ending: int | str  # the exit code, "stopped", or the limit that was passed
     output: str
     files: dict[str, str | None] | None = None  # in Base64; None if they are too many or too large
-    skipped: Sequence[str] = ()  # links and special files
+    skipped: Sequence[str] = ()  # links, special files, and names that are not text
 
 
 def _lay_out(visit: Visit, built: Path, folder: Path) -> dict[str, Path]:

@@ -14,13 +14,14 @@ def command(
     tasks: o.Tasks = None,
     arms: o.Arms = None,
 ) -> None:
-    """Write every rendered prompt."""
+    """Write every rendered prompt, and for each agent its request and the KB files it finds."""
+    from aspect_ci.pipeline.prompt_files import prompt_files
     from aspect_ci.pipeline.work import open_work
     from aspect_ci.plain import log_text
     from aspect_ci.store import write_atomically
 
     with open_work(config, o.selection(base, repo, tasks, arms)) as work:
-        for (name, task), prompts in work.prompts.items():
-            for arm, prompt in prompts.items():
-                write_atomically(out / name / task / f"{arm}.md", prompt.text.encode())
-        print(log_text(f"Wrote {sum(map(len, work.prompts.values()))} prompts to {out}."))
+        files, count = prompt_files(work)
+        for name, text in files.items():
+            write_atomically(out / name, text.encode())
+        print(log_text(f"Wrote {count} prompts to {out}."))

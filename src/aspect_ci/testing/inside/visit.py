@@ -21,6 +21,7 @@ from .channel import Channel
 from .supervise import Supervisor
 
 _TAIL = 20_000
+_NOT_A_NAME = re.compile(r"[\x00-\x1f\x7f\\\ud800-\udfff]")
 _GIT_ENV = {"GIT_CONFIG_NOSYSTEM": "1", "HOME": "/nowhere", "LC_ALL": "C"}
 _GIT_ENV.update({f"GIT_{role}_DATE": "1577836800 +0000" for role in ("AUTHOR", "COMMITTER")})
 # What tools leave behind, also in a repo that does not ignore it.
@@ -91,7 +92,8 @@ def _changes(job: dict[str, Any], before: dict[str, str | None], built: set[str]
         stamp = _stamp(path)
         if stamp == before.get(path):
             continue
-        if any(" " in (text or "") for text in (stamp, before.get(path))):
+        special = any(" " in (text or "") for text in (stamp, before.get(path)))
+        if special or _NOT_A_NAME.search(path):
             skipped.append(path)
         elif stamp is None:
             files[path] = None

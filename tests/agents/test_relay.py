@@ -1,0 +1,169 @@
+import asyncio
+import json
+import socket
+
+import aiohttp
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from support.fake_models import PASSING
+
+from aspect_ci.agents.arrival import Arrival, lines_of, telling_lines
+from aspect_ci.agents.calls import Refused, checked
+from aspect_ci.agents.placement import Placement
+from aspect_ci.agents.relay import Relay
+from aspect_ci.answers import Asker, AskSettings, Request
+from aspect_ci.answers.gateway import Gateway
+from aspect_ci.model_spec import ModelSpec
+from aspect_ci.records import AgentWork, Answer, CellId, Prompt, Usage
+from aspect_ci.suite_records import Tree
+
+CODEX = ModelSpec.model_validate({"agent": "codex", "model": "gpt-6.2-sol"})
+HELLO = [{"role": "user", "content": "Hello"}]
+quick = settings(derandomize=True, max_examples=60, deadline=None, database=None)
+
+
+def as_agent(models, cache, act, model=CODEX):
+    """Runs `act(http, relay)` against a relay on loopback. Returns the relay and the answer."""
+    relays = []
+
+    async def run_agent(request, line):
+        listener = socket.create_server(("127.0.0.1", 0))
+        url = f"http://127.0.0.1:{listener.getsockname()[1]}"
+        async with Relay(model, Gateway(line).forward, Arrival(set())) as relay:
+            watching = asyncio.create_task(relay.watch(listener))
+            async with aiohttp.ClientSession(url) as http:
+                await act(http)
+            watching.cancel()
+        relays.append(relay)
+        return Answer(work=AgentWork(files={}, calls=tuple(e.usage for e in relay.exchanges)))
+
+    async def main():
+        request = Request(CellId("r", "t", "m", "a", 1), model, Prompt(shared="", rest="x"))
+        async with Asker(AskSettings(cache, models.env, 25, retry_wait=0.001)) as asker:
+            return [answer async for _, answer in asker.answers([request], run_agent)]
+
+    [answer] = asyncio.run(main())
+    return relays[0], answer
+
+
+def test_only_calls_to_the_entrys_model_get_through(models, tmp_path):
+    async def act(http):
+        for method, path in (
+            ("GET", "/v1/responses"),
+            ("GET", "/v1/batches"),
+            ("POST", "/v1/files"),
+            ("POST", "/v1/messages"),
+            ("POST", "/v1/responses/resp_1/cancel"),
+        ):
+            assert (await http.request(method, path, json={})).status == 404
+        assert (await http.post("/v1/responses", data=b"[1")).status == 400
+        assert not models.requests
+        tools = [{"type": "web_search"}, {"type": "mcp"}, {"type": "function", "name": "f"}]
+        inner = {"type": "additional_tools", "tools": tools}
+        body = {"model": "dearer", "input": [*HELLO, inner], "tools": tools, "service_tier": "x"}
+        reply = await http.post("/v1/responses", json=body, headers={"openai-project": "other"})
+        assert "***" in (text := await reply.text()) and "dummy-openai-key" not in text
+
+    models.reply = lambda prompt: "The key is dummy-openai-key."
+    relay, _ = as_agent(models, tmp_path, act)
+
+    [call] = models.requests
+    assert (call.model, call.body["max_output_tokens"]) == ("gpt-6.2-sol", 16_000)
+    assert (
+        call.body["tools"] == call.body["input"][1]["tools"] == [{"type": "function", "name": "f"}]
+    )
+    assert "service_tier" not in call.body and "openai-project" not in call.headers
+    assert call.headers["authorization"] == "Bearer dummy-openai-key"
+    assert "dummy-openai-key" not in relay.transcript.text("", "")
+
+
+def test_a_broken_stream_never_reaches_the_agent_and_each_call_has_its_own_price(models, tmp_path):
+    outcomes = iter([outcome for fault in PASSING for outcome in (fault, "Whole.")])
+    models.reply = lambda prompt: next(outcomes)
+
+    async def act(http):
+        for number in range(len(PASSING)):
+            path, field = [("responses", "input"), ("chat/completions", "messages")][number % 2]
+            body = {field: [{"role": "user", "content": f"{number}" + "word" * 40_000}]}
+            text = await (await http.post(f"/v1/{path}", json=body | {"stream": True})).text()
+            assert "Whole." in text and "Half" not in text
+
+    relay, answer = as_agent(models, tmp_path, act)
+
+    billed = [Usage(**vars(call.tokens)) for call in models.requests if not call.fault]
+    assert list(answer.calls) == billed and len(billed) == len(PASSING)
+    # Together they pass the size at which a single call costs more.
+    dollars = sum(usage.input * 2 + usage.output * 10 for usage in billed) / 1e6
+    assert answer.uncached_cost == pytest.approx(dollars)
+    assert not relay.unheard
+
+
+def test_a_slow_provider_is_not_the_agents_fault(models, tmp_path):
+    models.delay = 1.5
+
+    async def act(http):
+        with pytest.raises(TimeoutError):
+            await asyncio.wait_for(http.post("/v1/responses", json={"input": HELLO}), 1.2)
+
+    relay, answer = as_agent(models, tmp_path, act, CODEX.model_copy(update={"timeout": 1}))
+
+    assert relay.unheard and not relay.limit and answer.cost > 0
+
+
+@pytest.mark.parametrize(
+    "part",
+    [
+        {"type": "document", "source": {"type": "url", "url": "http://127.0.0.1/a.pdf"}},
+        {"type": "image_url", "image_url": {"url": "http://127.0.0.1/a.png"}},
+        {"type": "input_file", "file_url": "http://127.0.0.1/a.pdf"},
+    ],
+)
+def test_the_provider_is_not_made_to_fetch(part):
+    with pytest.raises(Refused, match="by its address"):
+        checked(json.dumps({"input": [{"content": [part]}]}).encode(), "responses", CODEX)
+
+
+KEYS = st.sampled_from(["type", "tools", "max_tokens", "stream", "stream_options", "source", "n"])
+VALUES = st.recursive(
+    st.none() | st.floats() | st.text(max_size=3) | st.sampled_from(["shell", "image", "\ud83d"]),
+    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(KEYS, inner, max_size=4),
+    max_leaves=8,
+)
+
+
+@quick
+@given(VALUES)
+def test_any_body_is_refused_or_bounded(value):
+    try:
+        body, most = checked(json.dumps(value).encode(), "chat", CODEX)
+    except Refused:
+        return
+    assert body["model"] == CODEX.model and most > 0 and "n" not in body
+    json.dumps(body, allow_nan=False, ensure_ascii=False).encode()
+
+
+@quick
+@given(
+    st.lists(st.text('ab "\\é→:1`', max_size=40), max_size=5),
+    st.sampled_from(["{}", "     7\t{}", "7→{}", "docs/a.md:7:{}", "{}\r"]),
+    st.booleans(),
+)
+def test_lines_arrive_however_a_tool_shows_them(lines, shape, as_json):
+    shown = "\n".join(map(shape.format, lines))
+    arrival = Arrival(lines_of(lines))
+    arrival.read({"input": [{"output": json.dumps({"output": shown}) if as_json else shown}]})
+    assert arrival.seen == lines_of(lines)
+
+
+def test_text_from_elsewhere_is_not_taken_for_the_kb(tmp_path):
+    (tmp_path / "cart.py").write_text("    def total(prices, discount=0):\n")
+    asked, own = "Always keep prices in whole cents.", "Never round a price before the end."
+    kb = {"AGENTS.md": f"def total(prices, discount=0):\n---\n{asked}\nTests\n{own}"}
+    placement = Placement(frozenset(), kb, tuple(kb), "")
+    lines = telling_lines(placement, Tree(tmp_path, "", {"cart.py": ""}), f"Fix it. {asked}")
+    assert lines == {"Tests", own}
+
+    arrival = Arrival(lines)
+    arrival.read({"system": "Tests matter.", "messages": [{"role": "assistant", "content": own}]})
+    assert not arrival.seen
