@@ -128,6 +128,27 @@ runs:
       shell: bash
       env: {ANTHROPIC_API_KEY: "", OPENAI_API_KEY: "", GITHUB_TOKEN: ""}
 
+    - name: Prepare for agents
+      if: steps.ask.outputs.next == 'agents'
+      run: exec "$RUNNER_TEMP/aspect-ci-command" ci prepare
+      shell: bash
+      env: {ANTHROPIC_API_KEY: "", OPENAI_API_KEY: "", GITHUB_TOKEN: ""}
+    - name: Agents
+      if: steps.ask.outputs.next == 'agents'
+      run: exec "$RUNNER_TEMP/aspect-ci-command" ci agents
+      shell: bash
+      env:
+        ANTHROPIC_API_KEY: ${{ inputs.anthropic-api-key || env.ANTHROPIC_API_KEY }}
+        OPENAI_API_KEY: ${{ inputs.openai-api-key || env.OPENAI_API_KEY }}
+        ASPECT_CI_MODEL_ENV: ${{ inputs.model-env }}
+        GITHUB_TOKEN: ""
+    - name: Save the agents' answers
+      if: always() && steps.ask.outputs.next == 'agents'
+      uses: actions/cache/save@27d5ce7f107fe9357f9df03efb73ab90386fccae # v5.0.5
+      with:
+        path: ${{ runner.temp }}/aspect-ci/${{ steps.plan.outputs.answers-path }}
+        key: ${{ steps.plan.outputs.answers-key }}
+
     - name: Report
       id: report
       run: exec "$RUNNER_TEMP/aspect-ci-command" ci report

@@ -159,10 +159,55 @@ jobs:
           overwrite: true
           retention-days: 3
 
+  # In place of `test`, for agents and repair turns. The key stays outside their sandbox.
+  agents:
+    needs: ask
+    if: needs.ask.outputs.next == 'agents'
+    runs-on: ${{ inputs.runs-on }}
+    permissions: {contents: read}
+    cache-mode: none
+    strategy:
+      fail-fast: false
+      matrix:
+        shard: ${{ fromJSON(needs.ask.outputs.shards) }}
+    env:
+      ASPECT_CI_PLAN: ${{ needs.ask.outputs.plan }}
+      ASPECT_CI_SHARD: ${{ matrix.shard }}
+    steps:
+      - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
+        with: {persist-credentials: false, fetch-depth: 2}
+      - uses: $/actions/setup
+      - uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
+        with:
+          name: aspect-ci-${{ needs.ask.outputs.id }}-plan
+          path: ${{ runner.temp }}/aspect-ci/plan
+      - name: Fetch the answers that an earlier attempt paid for
+        if: github.run_attempt != '1'
+        uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
+        with:
+          pattern: aspect-ci-${{ needs.ask.outputs.id }}-result-${{ matrix.shard }}
+          path: ${{ runner.temp }}/aspect-ci/results
+      - name: Prepare for agents
+        run: exec "$RUNNER_TEMP/aspect-ci-command" ci prepare
+      - name: Agents
+        id: agents
+        run: exec "$RUNNER_TEMP/aspect-ci-command" ci agents
+        env:
+          ANTHROPIC_API_KEY: ${{ secrets.ANTHROPIC_API_KEY }}
+          OPENAI_API_KEY: ${{ secrets.OPENAI_API_KEY }}
+          ASPECT_CI_MODEL_ENV: ${{ secrets.MODEL_ENV }}
+      - if: always() && steps.agents.outcome != 'skipped'
+        uses: actions/upload-artifact@bbbca2ddaa5d8feaa63e36b76fdaad77386f024f # v7.0.0
+        with:
+          name: aspect-ci-${{ needs.ask.outputs.id }}-result-${{ matrix.shard }}
+          path: ${{ runner.temp }}/aspect-ci/results
+          overwrite: true
+          retention-days: 3
+
   # It has the caller's permissions, which differ between pull requests and nightly runs. It is
   # never skipped, since GitHub would count that as a pass of a required check.
   report:
-    needs: [ask, test]
+    needs: [ask, test, agents]
     if: always()
     runs-on: ${{ inputs.runs-on }}
     outputs:
@@ -188,6 +233,12 @@ jobs:
         env:
           GITHUB_TOKEN: ${{ github.token }}
           ASPECT_CI_PLAN: ${{ needs.ask.result == 'success' && needs.ask.outputs.plan || '' }}
+      - name: Save the agents' answers
+        if: always() && steps.report.outputs.answers-key != ''
+        uses: actions/cache/save@27d5ce7f107fe9357f9df03efb73ab90386fccae # v5.0.5
+        with:
+          path: ${{ runner.temp }}/aspect-ci/${{ steps.report.outputs.answers-path }}
+          key: ${{ steps.report.outputs.answers-key }}
       - name: Save test outcomes
         if: always() && steps.report.outputs.outcomes-key != ''
         uses: actions/cache/save@27d5ce7f107fe9357f9df03efb73ab90386fccae # v5.0.5

@@ -2,13 +2,14 @@
 
 import hashlib
 import os
+import secrets
 import shutil
 import tarfile
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from pydantic import NonNegativeFloat, PositiveInt
+from pydantic import NonNegativeFloat, NonNegativeInt
 
 from aspect_ci.ci.inputs import Inputs
 from aspect_ci.errors import InputError, Unavailable
@@ -22,9 +23,9 @@ from aspect_ci.suite.schema import Gates
 
 class Shard(Record):
     tasks: tuple[TaskKey, ...]
-    # Its part of what is left of the run's caps, for agents and repair turns.
+    # Its part of the run's caps, if it asks for its own answers.
     max_cost: NonNegativeFloat = 0
-    max_tokens: PositiveInt = 1
+    max_tokens: NonNegativeInt = 0
 
 
 class Plan(Record):
@@ -34,6 +35,8 @@ class Plan(Record):
     pr: int | None = None
     recorded: bool = False
     without_key: str = ""
+    live: bool = False  # has agents or repair turns, so each shard asks for its own answers
+    branch: str  # the pull request or the ref, which has its own stored answers
     shards: tuple[Shard, ...] = ()  # from here on, set by `ask`
     spent: NonNegativeFloat | None = None
     notes: tuple[str, ...] = ()
@@ -45,6 +48,17 @@ class Plan(Record):
     @property
     def suite_key(self) -> str:
         return f"aspect-ci-{digest(self.run.suite)[:8]}"
+
+    def answers_entry(self) -> dict[str, str]:
+        """Where the Actions cache keeps answers.
+
+        An entry can't be changed, so each save has a new key, and a restore takes the newest.
+        """
+        nightly = self.inputs.nightly
+        prefix = f"{self.suite_key}-{'nightly' if nightly else digest(self.branch)[:8]}-"
+        path = "nightly" if nightly else "cache/answers"
+        key = prefix + secrets.token_hex(8)
+        return {"answers_path": path, "answers_prefix": prefix, "answers_key": key}
 
 
 class _Answers(Record):
@@ -68,6 +82,14 @@ class Folder:
     @property
     def cache(self) -> Path:
         return self.root / "cache"
+
+    @property
+    def answer_store(self) -> Path:
+        return self.cache / "answers"
+
+    @property
+    def outcome_store(self) -> Path:
+        return self.cache / "outcomes"
 
     @property
     def nightly_answers(self) -> Path:
@@ -104,11 +126,13 @@ class Folder:
     def answers(self, shard: int) -> dict[CellId, Answer]:
         return dict(load(self.job / f"answers-{shard}.json", _Answers).answers)
 
-    def pack(self) -> str:
+    def pack(self, plan: Plan) -> str:
         """Returns the archive's hash. A tar keeps the modes, links and dotfiles of the trees."""
+        folders = [self.job, self.outcome_store]
+        folders += dict.fromkeys([self.answer_store.resolve(), self.answer_store] * plan.live)
         self.archive.parent.mkdir(exist_ok=True)
         with tarfile.open(self.archive, "w:gz", compresslevel=1) as archive:
-            for folder in filter(Path.exists, (self.job, self.cache / "outcomes")):
+            for folder in filter(Path.exists, folders):
                 archive.add(folder, str(folder.relative_to(self.root)))
         return self._checksum()
 

@@ -1,7 +1,6 @@
 """The first step: what to compare, and whether there is anything to do."""
 
 import os
-import secrets
 from dataclasses import replace
 
 from aspect_ci.ci.event import occasion_of, read_event
@@ -10,8 +9,6 @@ from aspect_ci.ci.inputs import Inputs, read_inputs
 from aspect_ci.ci.runner import set_outputs
 from aspect_ci.errors import InputError
 from aspect_ci.pipeline.assemble import without_cells
-from aspect_ci.pipeline.portable import save_work
-from aspect_ci.store import digest
 from aspect_ci.suite import Project, Selection, load_suite, open_project
 from aspect_ci.suite.source import TOKEN, Remote, is_url
 from aspect_ci.suite_records import Suite
@@ -45,6 +42,7 @@ def main(folder: Folder) -> None:
     _read_own_server(project)
     suite = load_suite(project, Selection(base=occasion.base, head=occasion.head), folder.job)
     if suite.repos:
+        from aspect_ci.pipeline.carried import save_work
         from aspect_ci.pipeline.work import prepare, with_real_differences
 
         _refuse_to_publish(project, suite, inputs)
@@ -59,17 +57,9 @@ def main(folder: Folder) -> None:
         pr=occasion.pr,
         recorded=occasion.recorded,
         without_key=occasion.without_key,
+        live=any(model.interactive for model in suite.models),
+        branch=str(occasion.pr or os.environ.get("GITHUB_REF")),
     )
     folder.save_plan(made)
-
-    # A cache entry can't be changed, so each save has a new key and a restore takes the newest.
-    own = digest(occasion.pr or os.environ.get("GITHUB_REF"))[:8]
-    answers = f"{made.suite_key}-{'nightly' if inputs.nightly else f'answers-{own}'}-"
-    set_outputs(
-        work=bool(suite.repos),
-        suite=made.suite_key,
-        answers_path="nightly" if inputs.nightly else "cache/answers",
-        answers_prefix=answers,
-        answers_key=answers + secrets.token_hex(8),
-    )
+    set_outputs(work=bool(suite.repos), suite=made.suite_key, **made.answers_entry())
     print("There are prompts to compare." if suite.repos else "No KB or template changed.")

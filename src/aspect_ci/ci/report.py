@@ -7,9 +7,10 @@ import secrets
 from aspect_ci import github, report
 from aspect_ci.ci.folder import Folder, Plan
 from aspect_ci.ci.runner import add_summary, set_outputs
+from aspect_ci.errors import Unavailable
 from aspect_ci.pipeline.gates import enforce
 from aspect_ci.run_record import Run
-from aspect_ci.store import digest
+from aspect_ci.store import digest, write_atomically
 from aspect_ci.suite.schema import Gates
 
 
@@ -42,21 +43,25 @@ def _publish(folder: Folder, plan: Plan, run: Run) -> None:
 
 def _report_cells(folder: Folder, plan: Plan) -> Run:
     from aspect_ci.ci import nightly
-    from aspect_ci.ci.results import gather
-    from aspect_ci.ci.stored import keep_outcomes
-    from aspect_ci.pipeline.portable import load_work
+    from aspect_ci.ci.results import gather, paid_answers
+    from aspect_ci.ci.stored import add_entries, keep_outcomes
+    from aspect_ci.pipeline.carried import load_work
     from aspect_ci.pipeline.sharded import Bill, merge
 
     work = load_work(folder.job, folder.cache)
     found = gather(folder, plan, work)
-    answers = dict(pair for n in range(len(plan.shards)) for pair in folder.answers(n + 1).items())
-    run = merge(
-        work, answers, found.tasks, [Bill(spent=plan.spent, notes=plan.notes), *found.bills]
+    keep_outcomes(
+        folder, found.outcomes, (t.task for t in found.tasks.values() if not isinstance(t, str))
     )
-    # The time of the plan, so that an old run whose jobs are started again stays the older one.
-    run = nightly.with_noise(run.model_copy(update={"created": plan.run.created}), work)
-    keep_outcomes(folder, found.outcomes, run.tasks)
     set_outputs(outcomes_key=f"{plan.suite_key}-outcomes-{secrets.token_hex(8)}")
+    if plan.live:
+        add_entries(folder.answer_store, paid_answers(folder, plan))
+        set_outputs(**plan.answers_entry())
+    answers = dict(pair for n in range(len(plan.shards)) for pair in folder.answers(n + 1).items())
+    bills = [Bill(spent=plan.spent, notes=plan.notes), *found.bills]
+    run = nightly.with_noise(merge(work, answers, found.tasks, bills), work)
+    for path, text in found.transcripts.items():
+        write_atomically(folder.out / path, text.encode(errors="replace"))
     _publish(folder, plan, run)
     if plan.recorded:
         nightly.record(run, work)
@@ -67,7 +72,12 @@ def main(folder: Folder) -> None:
     plan = folder.plan(trees=False)
     if plan.run.outcome != "ran":
         _publish(folder, plan, plan.run)
-    elif plan.inputs.nightly:  # a bad night opens an issue; only missing cells fail it
-        enforce(_report_cells(folder, plan), Gates(), fail_on_worse=False)
-    else:
-        enforce(_report_cells(folder, plan), plan.gates, plan.inputs.fail_on == "worse")
+        return
+    run = _report_cells(folder, plan)
+    try:
+        if plan.inputs.nightly:  # a bad night opens an issue; only missing cells fail it
+            enforce(run, Gates(), fail_on_worse=False)
+        else:
+            enforce(run, plan.gates, plan.inputs.fail_on == "worse")
+    except Unavailable as error:
+        raise Unavailable(f"{error} To ask for missing answers, re-run all jobs.") from None

@@ -2,24 +2,32 @@
 
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import TypeVar
 
 from pydantic import ValidationError
 
 from aspect_ci.ci.folder import Folder, Plan
-from aspect_ci.ci.stored import EntryName
+from aspect_ci.ci.shard import OwnShard
+from aspect_ci.ci.stored import EntryName, entries_since
 from aspect_ci.pipeline.portable import load, save
 from aspect_ci.pipeline.sharded import Bill, Tested, cells_by_task, fault_in
 from aspect_ci.pipeline.shards import TaskKey
 from aspect_ci.pipeline.work import Work
 from aspect_ci.records import Record
 
+R = TypeVar("R", bound=Record)
 MAX_BYTES = 512 << 20
 
 
 class Result(Record):
     tasks: tuple[Tested, ...]
-    bill: Bill = Bill(spent=0)  # for agents and repair turns
     outcomes: dict[EntryName, str] = {}  # new entries for the cache
+    bill: Bill = Bill(spent=0)  # the rest is for agents and repair turns
+    transcripts: dict[str, str] = {}
+
+
+class _Paid(Record):
+    answers: dict[EntryName, str]
 
 
 @dataclass
@@ -27,48 +35,67 @@ class Gathered:
     tasks: dict[TaskKey, Tested | str] = field(default_factory=dict)  # or why there is no result
     bills: list[Bill] = field(default_factory=list)
     outcomes: dict[str, str] = field(default_factory=dict)
+    transcripts: dict[str, str] = field(default_factory=dict)
 
 
-def _name(plan: Plan, shard: int) -> str:
-    return f"{plan.id}-{shard}.json"
+def save_result(shard: OwnShard, result: Result) -> None:
+    folder, plan = shard.folder, shard.plan
+    outcomes = entries_since(folder.outcome_store, plan.run.created)
+    file = folder.results / f"{plan.id}-result-{shard.number}.json"
+    save(file, result.model_copy(update={"outcomes": outcomes}))
 
 
-def save_result(folder: Folder, plan: Plan, shard: int, result: Result) -> None:
-    save(folder.results / _name(plan, shard), result)
+def save_paid_answers(shard: OwnShard) -> None:
+    """A shard's job may not use the cache, so the report's job stores these."""
+    folder, plan = shard.folder, shard.plan
+    if plan.inputs.service:
+        paid = _Paid(answers=entries_since(folder.answer_store, plan.run.created))
+        save(folder.results / f"{plan.id}-answers-{shard.number}.json", paid)
 
 
-def _read(files: list[Path]) -> Result | str:
-    if len(files) != 1:
-        return "it left no result" if not files else "several artifacts claim to be its result"
-    if files[0].is_symlink() or not files[0].is_file() or files[0].stat().st_size > MAX_BYTES:
+def _files(folder: Folder, name: str) -> list[Path]:
+    """A lone artifact is extracted without a folder of its own."""
+    return [*folder.results.glob(name), *folder.results.glob(f"*/{name}")]
+
+
+def _read(file: Path, kind: type[R]) -> R | str:
+    if file.is_symlink() or not file.is_file() or file.stat().st_size > MAX_BYTES:
         return f"its result is not a file of at most {MAX_BYTES >> 20} MB"
     try:
-        return load(files[0], Result)
-    except ValidationError as error:
-        return f"its result is not valid at {error.errors()[0]['loc'][:1]}"
+        return load(file, kind)
+    except ValidationError:
+        return "its result is not valid"
     except (ValueError, RecursionError):
         return "its result is not JSON"
 
 
+def paid_answers(folder: Folder, plan: Plan) -> dict[str, str]:
+    found = (_read(file, _Paid) for file in _files(folder, f"{plan.id}-answers-*.json"))
+    return dict(pair for paid in found if isinstance(paid, _Paid) for pair in paid.answers.items())
+
+
+def _result(folder: Folder, plan: Plan, number: int) -> Result | str:
+    files = _files(folder, f"{plan.id}-result-{number}.json")
+    if len(files) > 1:
+        return "several artifacts claim to be its result"
+    return _read(files[0], Result) if files else "it left no result"
+
+
 def gather(folder: Folder, plan: Plan, work: Work) -> Gathered:
-    files: dict[str, list[Path]] = {}
-    # A lone artifact is extracted without a folder of its own.
-    for file in (*folder.results.glob("*.json"), *folder.results.glob("*/*.json")):
-        files.setdefault(file.name, []).append(file)
     cells, found = cells_by_task(work), Gathered()
-    interactive = any(model.interactive for model in work.suite.models)
     for number, shard in enumerate(plan.shards, 1):
-        result = _read(files.get(_name(plan, number), []))
+        result = _result(folder, plan, number)
         if isinstance(result, Result):
             result = fault_in(result.tasks, {key: cells[key] for key in shard.tasks}) or result
         if isinstance(result, str):
             reason = f"shard {number} is lost: {result}. Re-run the failed jobs"
             found.tasks |= dict.fromkeys(shard.tasks, reason)
-            bill = Bill(spent=None)
-        else:
-            found.tasks |= {(tested.task.repo, tested.task.id): tested for tested in result.tasks}
-            found.outcomes |= result.outcomes
-            bill = result.bill
-        if interactive:
-            found.bills.append(bill)
+            found.bills += [Bill(spent=None)] if plan.live else []
+            continue
+        found.tasks |= {(tested.task.repo, tested.task.id): tested for tested in result.tasks}
+        found.outcomes |= result.outcomes
+        if plan.live:
+            named = {cell.transcript for tested in result.tasks for cell in tested.cells} - {""}
+            found.transcripts |= {path: result.transcripts.get(path, "") for path in named}
+            found.bills.append(result.bill)
     return found

@@ -1,8 +1,9 @@
 """What the Actions cache keeps between runs: answers, and tests' outcomes and times."""
 
 import shutil
-import time
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from datetime import datetime
 from pathlib import Path
 from typing import Annotated
 
@@ -13,10 +14,9 @@ from aspect_ci.records import Record
 from aspect_ci.run_record import TaskRecord
 from aspect_ci.store import Store, write_atomically
 
-_KEEP_SECONDS = 7 * 86_400
 _TIMES = "times"
-# Only the names that a Store gives, so that a shard's result can write nowhere else.
-EntryName = Annotated[str, Field(pattern=r"^[0-9a-f]{2}/[0-9a-f]{32}\.json$")]
+# No dots and no root, so that a shard's result can write nowhere else.
+EntryName = Annotated[str, Field(pattern=r"^([0-9a-z]{1,64}/){1,3}[0-9a-z]{1,64}(\.json)?$")]
 
 
 class _Times(Record):
@@ -25,11 +25,11 @@ class _Times(Record):
 
 def gather_answers(folder: Folder, nightly: bool) -> None:
     """A pull request's own entry would hide every later night's, so both are restored."""
-    answers = folder.cache / "answers"
+    answers = folder.answer_store
     folder.nightly_answers.mkdir(exist_ok=True)
     if nightly:
         folder.cache.mkdir(exist_ok=True)
-        answers.symlink_to(folder.nightly_answers)
+        answers.symlink_to(Path("..", folder.nightly_answers.name))
         return
 
     def copy_if_newer(source: str, target: str) -> None:
@@ -41,29 +41,30 @@ def gather_answers(folder: Folder, nightly: bool) -> None:
     )
 
 
-def entries_since(store: Path, moment: float) -> dict[str, str]:
+def entries_since(store: Path, moment: datetime) -> dict[str, str]:
     return {
         file.relative_to(store).as_posix(): file.read_text("utf-8")
-        for file in store.glob("??/*.json")
-        if file.stat().st_mtime >= moment
+        for file in store.glob("*/**/[!.]*")
+        if file.is_file() and file.stat().st_mtime >= moment.timestamp()
     }
 
 
 def add_entries(store: Path, entries: Mapping[str, str]) -> None:
     for name, text in entries.items():
-        write_atomically(store / name, text.encode(errors="replace"))
+        with suppress(FileExistsError, IsADirectoryError, NotADirectoryError):
+            write_atomically(store / name, text.encode(errors="replace"))
 
 
 def recorded_times(folder: Folder) -> dict[str, float]:
-    found = Store(folder.cache / "outcomes", _Times).get(_TIMES)
+    found = Store(folder.outcome_store, _Times).get(_TIMES)
     return found.seconds if found else {}
 
 
 def keep_outcomes(folder: Folder, entries: Mapping[str, str], tasks: Iterable[TaskRecord]) -> None:
-    store = folder.cache / "outcomes"
+    from aspect_ci.testing.sweep import sweep
+
+    store = folder.outcome_store
     add_entries(store, entries)
     times = recorded_times(folder) | {f"{t.repo}/{t.id}": t.seconds for t in tasks if t.seconds}
     Store(store, _Times).put(_TIMES, _Times(seconds=times))
-    for file in store.glob("??/*.json"):
-        if file.stat().st_mtime < time.time() - _KEEP_SECONDS:
-            file.unlink()
+    sweep(folder.cache)

@@ -1,7 +1,8 @@
 """The flow of `measure`, cut in three: ask, test a shard, and merge what the shards found."""
 
-from collections.abc import AsyncIterator, Iterable, Mapping, Sequence
-from dataclasses import replace
+import re
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Mapping, Sequence
+from pathlib import Path
 
 from pydantic import NonNegativeFloat
 
@@ -9,15 +10,17 @@ from aspect_ci.answers import Asker, AskSettings, Request
 from aspect_ci.pipeline.assemble import assemble
 from aspect_ci.pipeline.baselines import baselines_of, left_out_notes
 from aspect_ci.pipeline.concurrent import Counted
-from aspect_ci.pipeline.evaluate import Tried, cell_of, evaluate
+from aspect_ci.pipeline.evaluate import Scored, Tried, cell_of, evaluate
+from aspect_ci.pipeline.live import ask_and_evaluate
 from aspect_ci.pipeline.progress import Progress
 from aspect_ci.pipeline.shards import TaskKey
 from aspect_ci.pipeline.work import Work
 from aspect_ci.records import Answer, CellId, Record, Unusable
 from aspect_ci.run_record import Cell, Run, TaskRecord
-from aspect_ci.testing import Score, Tester, Trial, task_digest
+from aspect_ci.testing import Baseline, Score, Tester, Trial, task_digest
 
 Answers = Mapping[CellId, Answer]
+_Scorer = Callable[[Iterable[Baseline], list[Request]], Awaitable[list[Scored]]]
 # What the asking job knows of a cell. A job that ran target code has no say in these.
 _OF_THE_ANSWER = ("tokens", "cost", "uncached_cost", "reused", "served_by", "answer")
 # A task without targets has no part in the verdict. One that is lost has to count as missing.
@@ -38,48 +41,68 @@ class Bill(Record):
     notes: tuple[str, ...] = ()
 
 
-async def ask_all(
-    requests: list[Request], settings: AskSettings, progress: Progress
-) -> tuple[Answers, Bill, AskSettings]:
-    """Also returns the settings, with what is left of their caps."""
-    answers, counted = {}, Counted(progress, "Answers", len(requests))
+def _bill(asker: Asker) -> Bill:
+    return Bill(spent=asker.spent, notes=tuple(asker.notes))
+
+
+async def ask_all(work: Work, settings: AskSettings, progress: Progress) -> tuple[Answers, Bill]:
+    answers, counted = {}, Counted(progress, "Answers", len(work.requests))
     async with Asker(settings) as asker:
-        async for request, answer in asker.answers(requests):
+        async for request, answer in asker.answers(work.requests):
             answers[request.cell] = answer
             counted.one_more()
-    dollars, tokens = (
-        max(0, account.cap - account.used - account.doubtful)
-        for account in (asker.budget.dollars, asker.budget.tokens)
-    )
-    left = replace(settings, max_cost=dollars, max_tokens=int(tokens))
-    return answers, Bill(spent=asker.spent, notes=tuple(asker.notes)), left
+    return answers, _bill(asker)
 
 
-async def run_shard(
-    work: Work, keys: Iterable[TaskKey], answers: Answers, tester: Tester, progress: Progress
+def tested_of(baselines: Sequence[Baseline], scored: Iterable[Scored]) -> list[Tested]:
+    """The tasks that are left out, and those that were scored."""
+    notes = {(b.task.repo, b.task.id): b.notes for b in baselines}
+    return [
+        Tested(task=TaskRecord(repo=b.task.repo, id=b.task.id), problem=b.problem)
+        for b in baselines
+        if b.problem
+    ] + [Tested(task=s.task, notes=notes[s.task.repo, s.task.id], cells=s.cells) for s in scored]
+
+
+async def _shard(
+    work: Work, keys: Iterable[TaskKey], tester: Tester, progress: Progress, score: _Scorer
 ) -> list[Tested]:
     async with tester:
         baselines = await baselines_of(tester, (work.tasks[key] for key in keys), progress)
         usable = {(b.task.repo, b.task.id): b for b in baselines if not b.problem}
         requests = [r for r in work.requests if (r.cell.repo, r.cell.task) in usable]
+        return tested_of(baselines, await score(usable.values(), requests))
 
-        async def stored() -> AsyncIterator[tuple[Request, Answer]]:
-            for request in requests:
-                yield request, answers[request.cell]
 
-        scored = await evaluate(tester, usable.values(), requests, stored(), progress)
-    return [
-        Tested(task=TaskRecord(repo=b.task.repo, id=b.task.id), problem=b.problem)
-        for b in baselines
-        if b.problem
-    ] + [
-        Tested(
-            task=found.task,
-            notes=usable[found.task.repo, found.task.id].notes,
-            cells=tuple(cell.model_copy(update={"answer": ""}) for cell in found.cells),
-        )
-        for found in scored
-    ]
+async def run_shard(
+    work: Work, keys: Iterable[TaskKey], answers: Answers, tester: Tester, progress: Progress
+) -> list[Tested]:
+    async def stored(requests: list[Request]) -> AsyncIterator[tuple[Request, Answer]]:
+        for request in requests:
+            yield request, answers[request.cell]
+
+    async def score(baselines: Iterable[Baseline], requests: list[Request]) -> list[Scored]:
+        return await evaluate(tester, baselines, requests, stored(requests), progress)
+
+    return await _shard(work, keys, tester, progress, score)
+
+
+async def run_live_shard(
+    work: Work,
+    keys: Iterable[TaskKey],
+    settings: AskSettings,
+    tester: Tester,
+    progress: Progress,
+    out: Path,
+) -> tuple[list[Tested], Bill]:
+    """Asks for its own answers, as agents and repair turns have to."""
+
+    async def score(baselines: Iterable[Baseline], requests: list[Request]) -> list[Scored]:
+        return await ask_and_evaluate(work, tester, baselines, requests, asker, progress, out)
+
+    async with Asker(settings) as asker:
+        tested = await _shard(work, keys, tester, progress, score)
+    return tested, _bill(asker)
 
 
 def cells_by_task(work: Work) -> dict[TaskKey, list[CellId]]:
@@ -99,6 +122,11 @@ def fault_in(tested: Sequence[Tested], wanted: Mapping[TaskKey, list[CellId]]) -
             return "it names other cells than it was given"
         if not all(set(cell.fixed) <= set(found.task.targets) for cell in found.cells):
             return "it counts a test as fixed that is no target"
+        place = (
+            re.escape(f"transcripts/{found.task.repo}/{found.task.id}/") + r"[^/\0]{1,200}\.json"
+        )
+        if not all(re.fullmatch(place, cell.transcript) for cell in found.cells if cell.transcript):
+            return "it puts a transcript outside its task's folder"
     return ""
 
 

@@ -11,13 +11,13 @@ USUAL_SHARDS = 20  # the jobs that a free account runs at once
 LEAST_SECONDS = 120
 
 
-def split(seconds: Mapping[TaskKey, float], count: int | None = None) -> list[list[TaskKey]]:
-    """Shards of about equal time, longest first. Repos share one only where they are short.
+def worth_starting(seconds: Mapping[TaskKey, float]) -> int:
+    return min(int(sum(seconds.values()) / LEAST_SECONDS), USUAL_SHARDS) or 1
 
-    Without `count`, there are as many as are worth starting.
-    """
+
+def split(seconds: Mapping[TaskKey, float], count: int) -> list[list[TaskKey]]:
+    """At most `count` of about equal time, longest first. Only short repos share a shard."""
     total = sum(seconds.values())
-    count = min(count or min(int(total / LEAST_SECONDS), USUAL_SHARDS) or 1, MOST_SHARDS)
     repos: dict[str, list[TaskKey]] = {}
     for key in seconds:
         repos.setdefault(key[0], []).append(key)
@@ -29,7 +29,7 @@ def split(seconds: Mapping[TaskKey, float], count: int | None = None) -> list[li
     short = [keys for keys in repos.values() if length(keys) * count <= total]
     pieces = {repo: 1 for repo, keys in repos.items() if keys not in short}
     kept = min(len(short), max(1, round(sum(map(length, short)) * count / (total or 1))))
-    while len(pieces) + kept < count:
+    while sum(pieces.values()) + kept < count:
         divisible = [repo for repo in pieces if pieces[repo] < len(repos[repo])]
         if divisible:
             pieces[max(divisible, key=lambda repo: length(repos[repo]) / pieces[repo])] += 1

@@ -13,6 +13,8 @@ class Step(StrEnum):
     plan = "plan"
     ask = "ask"
     test = "test"
+    prepare = "prepare"
+    agents = "agents"
     report = "report"
 
 

@@ -1,0 +1,52 @@
+"""Decides a run's shards, and each one's part of the caps."""
+
+from collections.abc import Mapping
+
+from aspect_ci.answers import AskSettings, estimate
+from aspect_ci.ci.folder import Plan, Shard
+from aspect_ci.pipeline.shards import TaskKey, split, worth_starting
+from aspect_ci.pipeline.work import Work
+
+_CORES = 2  # of a hosted runner for a private repository
+_UNTOUCHED_RUNS = 3  # a task's own, beside those of its cells
+_USUAL_SECONDS = 5  # for a task's tests, until a run has timed them
+_LIVE_SECONDS = 60  # for an agent's work on a cell
+# A call reserves its worst case, so a shard with less than this would stop far short of its part.
+_LEAST_DOLLARS = 5
+_STORED_WEIGHT = 0.1  # a stored answer is asked for again if its model has changed
+
+
+def _seconds(work: Work, times: Mapping[str, float]) -> dict[TaskKey, float]:
+    """How long each task would keep a job busy."""
+    run = {key: times.get(task.label, _USUAL_SECONDS) for key, task in work.tasks.items()}
+    total = {key: _UNTOUCHED_RUNS * seconds for key, seconds in run.items()}
+    for request in work.requests:
+        key = request.cell.repo, request.cell.task
+        total[key] += run[key] + request.model.interactive * _LIVE_SECONDS
+    return {key: seconds / _CORES for key, seconds in total.items()}
+
+
+def shards_of(
+    work: Work, plan: Plan, settings: AskSettings, times: Mapping[str, float]
+) -> tuple[Shard, ...]:
+    seconds = _seconds(work, times)
+    count = worth_starting(seconds)
+    if plan.live:
+        count = min(count, int(settings.max_cost / _LEAST_DOLLARS) or 1)
+    parts = split(seconds, (plan.inputs.shards or count) if plan.inputs.service else 1)
+    if not plan.live:
+        return tuple(Shard(tasks=tuple(keys)) for keys in parts)
+
+    # Jobs can't talk to each other, so the caps hold because their parts add up to them.
+    weights = []
+    for keys in map(set, parts):
+        found = estimate((r for r in work.requests if (r.cell.repo, r.cell.task) in keys), settings)
+        weights.append(found.calls + _STORED_WEIGHT * found.cached)
+    return tuple(
+        Shard(
+            tasks=tuple(keys),
+            max_cost=settings.max_cost * weight / sum(weights),
+            max_tokens=int(settings.max_tokens * weight / sum(weights)),
+        )
+        for keys, weight in zip(parts, weights, strict=True)
+    )
