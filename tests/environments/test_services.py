@@ -30,7 +30,7 @@ def test_nothing():
 
 def test_server():
     if socket.socket().connect_ex(("127.0.0.1", 5432)):
-        raise OSError("connection to port 5432 failed")
+        raise OSError("connection to PostgreSQL failed")
 """
 
 

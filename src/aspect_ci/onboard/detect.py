@@ -4,9 +4,11 @@ import posixpath
 import re
 from collections import Counter
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path, PurePosixPath
 
 from aspect_ci.errors import InputError
+from aspect_ci.git import GitError, git
 from aspect_ci.onboard.npm import npm_command
 from aspect_ci.test_paths import is_test_file, is_test_module
 
@@ -17,11 +19,15 @@ _PYTHON = ("pyproject.toml", "setup.py", "setup.cfg", "requirements.txt", "Pipfi
 _PYTEST_SETTINGS = ("pyproject.toml", "pytest.ini", "pytest.toml", "setup.cfg", "tox.ini")
 _SCRIPT = re.compile(r"\.[cm]?[jt]sx?$")
 _ASIDE = re.compile(r"(^|/)(examples?|docs?|vendor|third_party|node_modules)/")
-_ASKS_FOR = {
-    "postgres": re.compile(r"psycopg|asyncpg|postgres|\b5432\b", re.IGNORECASE),
-    "redis": re.compile(r"redis\S*Error|\b6379\b", re.IGNORECASE),
+_NO_SERVER = re.compile(r"connect|resolve|translate host|(DATABASE|REDIS)_URL", re.IGNORECASE)
+# What a failure says of each server, and the client libraries for it.
+_SERVICES = {
+    "postgres": (
+        r"psycopg|asyncpg|postgres|\b5432\b|DATABASE_URL",
+        'psycopg|asyncpg|postgres|"pg"',
+    ),
+    "redis": (r"redis|\b6379\b", "redis"),
 }
-_NO_SERVER = re.compile(r"connect|resolve|translate host", re.IGNORECASE)
 
 
 def instruction_files(paths: Iterable[str]) -> list[str]:
@@ -89,7 +95,13 @@ def runner_settings(root: Path, paths: Iterable[str]) -> dict[str, object]:
     return settings if workdir == "." else {"workdir": workdir, **settings}
 
 
-def services_lacking(messages: Iterable[str]) -> list[str]:
-    """The servers that these failures could not reach."""
-    refused = [text for text in messages if _NO_SERVER.search(text)]
-    return [name for name, sign in _ASKS_FOR.items() if any(map(sign.search, refused))]
+def services_lacking(top: Path, messages: Iterable[str]) -> list[str]:
+    """The servers that these failures could not reach, and that the repository has a client for."""
+    refused = "\n".join(filter(_NO_SERVER.search, messages))
+    found = []
+    for name, (sign, clients) in _SERVICES.items():
+        if re.search(sign, refused, re.IGNORECASE):
+            with suppress(GitError):  # as it exits with 1 if nothing matches
+                git(top, "grep", "-qiIE", clients)
+                found.append(name)
+    return found

@@ -24,7 +24,6 @@ from aspect_ci.suite.yaml_file import parse_model
 from aspect_ci.testing import WorkerFailed, diagnose
 from aspect_ci.testing.outcome import Outcome
 
-_ADDRESSES = {"postgres": {"DATABASE_URL": "${POSTGRES_URL}"}, "redis": {}}
 _OWN_TASKS = "aspect-ci-tasks"
 
 
@@ -96,10 +95,12 @@ async def draft(top: Path, given: Mapping[str, object], options: RunOptions) -> 
         return await check(project, name, options)
 
     checked = await tried()
-    if services := onboard.services_lacking(checked.causes):
-        settings["services"] = services
-        if addresses := {k: v for one in services for k, v in _ADDRESSES[one].items()}:
-            settings["env"] = addresses
+    services: set[str] = set()
+    while more := set(onboard.services_lacking(top, checked.causes)) - services:
+        services |= more
+        settings["services"] = sorted(services)
+        if "postgres" in services:
+            settings["env"] = {"DATABASE_URL": "${POSTGRES_URL}"}
         checked = await tried()
     if checked.outcome and not checked.problem:  # room for a slow runner, but not for a loop
         settings["timeout"] = 60 * max(2, math.ceil(checked.outcome.seconds / 6))
