@@ -26,6 +26,13 @@ def test_a_break_counts_only_once_it_repeats(shop, tmp_path):
     assert cell.broken == OWNERSHIP
 
 
+def test_with_no_solution_a_fix_has_to_repeat(shop, tmp_path):
+    lucky = counting(tmp_path, "lucky", "answer == 'a' and run == 1")
+    shop.task("discount", HIDDEN_TESTS + lucky, solution=None)
+    cell = shop.score("--no-sandbox", a=FIX + on_import("ANSWER = 'a'"))["a"]
+    assert (cell.status, cell.fixed) == ("unresolved", TARGETS)
+
+
 def test_a_test_that_varies_untouched_is_left_out_and_listed(shop, tmp_path):
     own = counting(tmp_path, "own", "answer == 'untouched' and run != 3")
     hidden = counting(tmp_path, "hidden", "answer == 'a' or run > 1")

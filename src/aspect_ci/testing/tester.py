@@ -155,8 +155,10 @@ class Tester:
 
     async def trial(self, baseline: Baseline, files: Files) -> Trial:
         runner = await self.runner(baseline.task)
+        proven = baseline.task.patch is not None or baseline.task.solution is not None
         results = await asyncio.gather(
-            *(attempt(runner, part, files) for part in baseline.parts), return_exceptions=True
+            *(attempt(runner, part, files, proven) for part in baseline.parts),
+            return_exceptions=True,
         )
         attempts = []
         for result in results:

@@ -82,14 +82,32 @@ async def _repeating(runner: Runner, job: Job, lost: set[str], wrecked: bool) ->
     return {test for test in lost if not again.passed(test)}
 
 
-async def _check_untouched(runner: Runner, part: Part, outcome: Outcome, wrecked: bool) -> None:
+def _fixed(part: Part, outcome: Outcome) -> set[str]:
+    """Those that ran and did not pass untouched, where that may have been by chance."""
     before = part.untouched
-    varied = before.varies_from(outcome) & before.tests.keys()
-    lost = _lost(part, outcome)
+    ran = before.tests if before.ending == "finished" else ()
+    return {test for test in ran if outcome.passed(test) and not before.passed(test)}
+
+
+async def _with_repeated_fixes(runner: Runner, part: Part, job: Job, outcome: Outcome) -> Outcome:
+    if not (fixed := _fixed(part, outcome)):
+        return outcome
+    again = await runner.run(job, 3)
+    lucky = [test for test in fixed if test in again.tests and not again.passed(test)]
+    tests = outcome.tests | {test: again.tests[test] for test in lucky}
+    return outcome.model_copy(
+        update={"tests": tests, "messages": again.messages | outcome.messages}
+    )
+
+
+async def _check_untouched(
+    runner: Runner, part: Part, outcome: Outcome, wrecked: bool, proven: bool
+) -> None:
+    before, fixed = part.untouched, _fixed(part, outcome)
     repeats = []
-    if varied - lost and part.role != "own" and before.ending == "finished":
+    if fixed and part.role != "own":
         repeats.append(runner.run(part.job, 1, alone=True))
-    if lost or (varied and part.role == "own"):
+    if _lost(part, outcome) or (fixed and (part.role == "own" or not proven)):
         count = 1 if wrecked else _UNTOUCHED_REPEATS[part.role]
         since = outcome.created - _SAME_TIME
         repeats += [runner.run(part.job, 2 + number, since=since) for number in range(count)]
@@ -99,7 +117,8 @@ async def _check_untouched(runner: Runner, part: Part, outcome: Outcome, wrecked
         part.flaky.update(before.varies_from(again))
 
 
-async def attempt(runner: Runner, part: Part, files: Files) -> Attempt:
+async def attempt(runner: Runner, part: Part, files: Files, proven: bool = True) -> Attempt:
+    """`proven`: a solution has shown which tests an answer can fix."""
     job = replace(part.job, answer=files)
     outcome = await _first_run(runner, part, job)
     wreck = _wreck(part, outcome, job, junit=bool(runner.spec.test_command))
@@ -108,7 +127,10 @@ async def attempt(runner: Runner, part: Part, files: Files) -> Attempt:
         lost = await _repeating(runner, job, lost, bool(wreck))
         if wreck and not lost:
             wreck = ""
-    await _check_untouched(runner, part, outcome, bool(wreck) or outcome.ending != "finished")
+    cut_short = bool(wreck) or outcome.ending != "finished"
+    await _check_untouched(runner, part, outcome, cut_short, proven)
+    if not (proven or cut_short or part.role == "own"):
+        outcome = await _with_repeated_fixes(runner, part, job, outcome)
     news = {
         test: state
         for test, state in outcome.tests.items()
