@@ -11,6 +11,7 @@ import os
 import sys
 import threading
 from contextlib import contextmanager
+from importlib import metadata
 from types import FrameType
 from typing import Any, Callable, Iterator
 
@@ -136,3 +137,16 @@ def _loads_cleanly(name: str) -> bool:
     except BaseException:
         return False
     return _footprint() == before
+
+
+def remember_entry_points() -> None:
+    """The environment can't change, so its packages' entry points need parsing only once."""
+    kind: Any = metadata.PathDistribution
+    parse = kind.entry_points.fget
+    known = {
+        str(package._path): parse(package)  # type: ignore[attr-defined]
+        for package in metadata.distributions(path=list(filter(_is_library, sys.path)))
+    }
+    kind.entry_points = property(
+        lambda self: known[path] if (path := str(self._path)) in known else parse(self)
+    )

@@ -95,6 +95,15 @@ class Recorder:
         self._write(event="test", id=self._ids.get(nodeid, nodeid), state=state, message=message)
 
 
+def warm_up() -> None:
+    """Does once, in a warm worker, what pytest would do again in every cell."""
+    # Plugins are imported before pytest can rewrite their asserts, so it need not try, or warn.
+    hook = importlib.import_module("_pytest.assertion.rewrite").AssertionRewritingHook
+    config = importlib.import_module("_pytest.config").Config
+    hook._warn_already_imported = config._mark_plugins_for_rewrite = lambda *args, **_: None
+    imports.remember_entry_points()
+
+
 def run(job: dict[str, Any], root: str, results: int, preloaded: set[str] | None) -> int:
     """`preloaded` holds the variables that a warm worker's imports read; None when cold."""
     process = os.getpid()
@@ -111,9 +120,6 @@ def run(job: dict[str, Any], root: str, results: int, preloaded: set[str] | None
             os._exit(0)
 
     if preloaded is not None:
-        # Plugins were imported before pytest could rewrite their asserts, which it warns about.
-        hook = importlib.import_module("_pytest.assertion.rewrite").AssertionRewritingHook
-        hook._warn_already_imported = lambda *args: None
         watch = imports.watch_changes(changed)
     elif job["survey"]:
         watch = imports.survey(lambda found: write(event="imports", imports=found))

@@ -22,7 +22,7 @@ _START = dict(os.environ)
 
 def _warm_up(channel: Channel, plan: dict[str, list[str]]) -> set[str]:
     gc.disable()
-    from . import run_pytest  # noqa: F401
+    from . import run_pytest
 
     refused, variables = imports.preload(plan)
     if refused:
@@ -33,6 +33,7 @@ def _warm_up(channel: Channel, plan: dict[str, list[str]]) -> set[str]:
         os.execve(
             sys.executable, [sys.executable, *sys.argv[:2], json.dumps(channel.handles)], _START
         )
+    run_pytest.warm_up()
     gc.freeze()  # the collector would otherwise copy every page into every cell
     gc.enable()
     return variables - set(plan["changed"])
