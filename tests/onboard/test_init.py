@@ -1,4 +1,5 @@
 import json
+import tempfile
 
 import pytest
 import yaml
@@ -36,6 +37,16 @@ def test_init_explains_a_failure_and_overwrites_nothing(bare):
         "aspect-ci-nightly.yml",
     }
     assert "schedule" in (workflows / "aspect-ci-nightly.yml").read_text()
+
+
+def test_another_runner_in_a_repository_with_a_long_name(bare):
+    bare.commit({"check.sh": """echo '<testsuite><testcase name="a"/></testsuite>' > out.xml"""})
+    bare.root = bare.root.rename(bare.root.with_name("a long näme " * 4))
+    with tempfile.TemporaryDirectory(dir="/tmp") as cache:  # short, so that nox renames the venv
+        options = ["--test-command", "sh check.sh", "--junit", "out.xml", "--no-workflows"]
+        result = bare.cli("init", *options, env={"ASPECT_CI_CACHE": cache})
+    assert (result.code, "1 tests pass" in result.out) == (0, True), result.err
+    assert not (bare.root / ".github").exists()
 
 
 def test_instruction_files():

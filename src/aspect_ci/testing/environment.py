@@ -53,7 +53,8 @@ class Layout:
 
     @property
     def venv(self) -> Path:
-        return self.envdir / self.session
+        """Where the session's name would make too long a path, nox chooses another."""
+        return next(self.envdir.glob("*/pyvenv.cfg"), self.envdir / self.session / "_").parent
 
     @property
     def python(self) -> Path:
