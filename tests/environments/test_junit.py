@@ -102,6 +102,18 @@ def test_node_s_runner_mined_and_without_a_solution(bare):
     }
 
 
+def test_an_edit_to_a_workspace_s_package_reaches_the_tests(bare):
+    head = f'import assert from "node:assert";\n{RUNNERS["node"][2]}\n'
+    root = {"type": "module", "workspaces": ["cart"], "scripts": {"test": "node --test"}}
+    package = {"name": "@shop/cart", "type": "module", "main": "cart.js"}
+    files = {"package.json": json.dumps(root), "cart/package.json": json.dumps(package)}
+    own, hidden = (head + text.replace("../cart.js", "@shop/cart") for text in (OWN, HIDDEN))
+    bare.commit(files | {"cart/cart.js": CART, "test/own.test.js": own})
+    bare.append({"cart/cart.js": HALF, "test/half.test.js": hidden}, "Add half")
+    assert bare.cli("init").code == 0
+    assert "1 of them new" in bare.cli("mine", "--no-sandbox").out
+
+
 def test_other_runners_files():
     maven = b"""<testsuite name="a.CartTest"><properties/>
         <testcase classname="a.CartTest" name="adds"><flakyFailure/></testcase>

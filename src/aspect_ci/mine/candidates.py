@@ -29,7 +29,7 @@ _RELEASE = re.compile(
 )
 _VERSION_LINE = re.compile(r"(?i)version\w*\W.*\d+[.,] ?\d+|^\s*$")
 _PULL = re.compile(r"^Merge pull request #(\d+)|\(#(\d+)\)$")
-_TRUNK = r"(main|master|stable|dev|develop|trunk|v?\d[\w.-]*|release[\w./-]*)"
+_TRUNK = r"(main|master|stable|dev|develop|trunk|v?\d+\.[\w.-]*|release[\w./-]*)"
 _SYNC = re.compile(rf"merge (remote-tracking )?(branch |tag )?['`]?(\w+/)?{_TRUNK}\b(?![/-])", re.I)
 
 

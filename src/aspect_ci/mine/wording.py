@@ -22,7 +22,7 @@ _NOISE = re.compile(
 # A model can't follow these, and an agent with a network could follow them to the solution.
 _REFERENCE = re.compile(
     r" ?(\(#\d+\)|[:{](issue|pr|user)[:}]`[^`\n]*`|\(?\[#\d+\]\(\S+\)\)?|"
-    r"https?://\S+/(pull|commit|compare|merge_requests)/[^\s)]+)"
+    r"https?://\S{1,300}/(pull|commit|compare|merge_requests)/[^\s)]+)"
 )
 _REWRITE = """\
 Below are notes on a change that was made to a repository, the change, and its tests. Write the \

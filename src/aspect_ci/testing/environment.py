@@ -173,7 +173,7 @@ async def _build(layout: Layout, tree: Tree, runner: RunnerSpec, recipe: Recipe)
     python = re.findall(r"^version.*", (layout.venv / "pyvenv.cfg").read_text(), re.MULTILINE)
     return Installed(
         fingerprint=digest(versions, node, python, platform.machine(), vars(recipe)),
-        editable=bool(paths or _installed_from_tree(layout)),
+        editable=bool(paths or _installed_from_tree(layout) or _has_workspaces(layout)),
         editable_paths=tuple(paths),
     )
 
@@ -220,6 +220,20 @@ def _installed_from_tree(layout: Layout) -> list[tuple[str, bool]]:
         if "dir_info" in origin and Path(path).is_relative_to(layout.project):
             found.append((path, bool(origin["dir_info"].get("editable"))))
     return found
+
+
+def _has_workspaces(layout: Layout) -> bool:
+    """Whether an npm package is a link to a folder of the repo, as an editable install is."""
+    above = ("", "*/", "*/*/")
+    links = (
+        link
+        for pattern in ("node_modules/*", "node_modules/@*/*")
+        for folder in above
+        for link in layout.modules.glob(folder + pattern)
+    )
+    return any(
+        link.is_symlink() and link.readlink().is_relative_to(layout.project) for link in links
+    )
 
 
 def _keep_built_files(layout: Layout, tree: Tree) -> None:
