@@ -30,7 +30,7 @@ def _add_session(repo: str) -> None:
         session.run(sys.executable, "-m", "aspect_ci", "validate", "--repo", repo, *session.posargs)
 
     validate.__doc__ = f"Run and prove the tasks of {repo}, through the packaged noxfile."
-    nox.session(validate, name=repo)
+    nox.session(name=repo)(validate)
 
 
 for name in REPOS:

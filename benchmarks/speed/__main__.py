@@ -23,15 +23,13 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.speed", description=__doc__)
     parser.add_argument("rows", nargs="*", help=f"default: all of {', '.join(NAMES)}")
     parser.add_argument("--tasks", type=int, metavar="N", help="only the first N of each repo")
-    parser.add_argument(
-        "--scale-every", type=int, default=5, metavar="N", help="ten-times takes every Nth task"
-    )
+    parser.add_argument("--full", action="store_true", help="no subsets for baseline and ten-times")
     options = parser.parse_args()
     if unknown := set(options.rows) - set(NAMES):
         parser.error(f"there is no row {min(unknown)}; choose from {', '.join(NAMES)}")
     load, found = os.getloadavg()[0], []
     with bundled_bench(options.tasks) as bench:
-        rows = Rows(bench, options.scale_every)
+        rows = Rows(bench, options.full)
         for name in (name for name in NAMES if name in (options.rows or NAMES)):
             print(f"Measuring {name}", file=sys.stderr)
             found += getattr(rows, name.replace("-", "_"))()
@@ -42,6 +40,8 @@ def main() -> None:
         f"Wall times on {len(os.sched_getaffinity(0))} cores, with Python "
         f"{platform.python_version()}. The load was {load:.1f} at the start."
     )
+    if rows.differing:
+        sys.exit("\n".join(["Fixed and broken tests differ from the baseline's:", *rows.differing]))
 
 
 if __name__ == "__main__":

@@ -16,6 +16,7 @@ from benchmarks.speed.bench import Bench, timed
 from benchmarks.speed.cold import passing, pytest_command
 from benchmarks.speed.edits import apply_edits
 
+ARMS = ("baseline", "kb")
 Counts = Mapping[tuple[str, str], tuple[int, int]]  # fixed and broken, by task and arm
 
 
@@ -40,8 +41,11 @@ def paths_of(task: Task) -> list[str]:
     return [*own, *(path for path in task.hidden if not path.startswith(own))]
 
 
-def run_baseline(bench: Bench) -> tuple[float, Counts]:
-    """Only the model's answer, the edit and the two test runs are timed."""
+def run_baseline(bench: Bench, every_cell: bool) -> tuple[float, Counts]:
+    """Only the answer, the edit and the two test runs are timed.
+
+    Without `every_cell`, each task gets one of its two arms, in turn.
+    """
     prompts, report = bench.prompts(), bench.scratch / "junit.xml"
     client = anthropic.Anthropic(base_url=bench.server.url, api_key="dummy")
     seconds, counts = 0.0, {}
@@ -52,8 +56,8 @@ def run_baseline(bench: Bench) -> tuple[float, Counts]:
         return passing(report)
 
     compiled = {task.repo: compiled_tree(bench, task) for task in bench.one_per_repo}
-    for task in bench.tasks:
-        for arm in (arm for label, arm in prompts if label == task.label):
+    for index, task in enumerate(bench.tasks):
+        for arm in ARMS if every_cell else (ARMS[index % len(ARMS)],):
             tree = with_hidden(bench, task, compiled[task.repo])
             start = time.perf_counter()
             before = test(task, tree)
