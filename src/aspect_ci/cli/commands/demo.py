@@ -1,0 +1,17 @@
+from aspect_ci.cli import options as o
+
+
+def command(
+    out: o.Out = o.DEFAULT_OUT, repo: o.Repos = None, tasks: o.Tasks = None, jobs: o.Jobs = None
+) -> None:
+    """Apply and test recorded answers to the bundled suites. Needs no key."""
+    from aspect_ci.cli.output import publish
+    from aspect_ci.pipeline.demo import run_demo
+    from aspect_ci.pipeline.gates import enforce
+    from aspect_ci.pipeline.progress import progress_display
+    from aspect_ci.suite.schema import Gates
+
+    with progress_display() as progress:
+        run = run_demo(o.selection(repos=repo, tasks=tasks), jobs, progress)
+    publish(run, out)
+    enforce(run, Gates(), fail_on_worse=False)
