@@ -114,6 +114,19 @@ def test_an_edit_to_a_workspace_s_package_reaches_the_tests(bare):
     assert "1 of them new" in bare.cli("mine", "--no-sandbox").out
 
 
+def test_a_failed_hook_fails_its_tests():
+    xml = b"""<testsuites><testsuite name="a.test.js">
+        <testcase name="db > saves"/><testcase name="dbx > other"/>
+        <testcase name="db"><failure message="Not closed"/></testcase>
+    </testsuite><testsuite name="b.test.js"><testcase name="loads"/>
+        <testcase name="Test execution failure: could be caused by test hooks like 'afterAll'.">
+        <failure/></testcase>
+    </testsuite></testsuites>"""
+    assert [case.id for case in read_junit(xml) if case.state == "passed"] == [
+        "a.test.js::dbx > other"
+    ]
+
+
 def test_other_runners_files():
     maven = b"""<testsuite name="a.CartTest"><properties/>
         <testcase classname="a.CartTest" name="adds"><flakyFailure/></testcase>

@@ -45,6 +45,9 @@ def test_another_runner_in_a_repository_with_a_long_name(bare):
     with tempfile.TemporaryDirectory(dir="/tmp") as cache:  # short, so that nox renames the venv
         options = ["--test-command", "sh check.sh", "--junit", "out.xml", "--no-workflows"]
         result = bare.cli("init", *options, env={"ASPECT_CI_CACHE": cache})
+        bare.append({"check.sh": "; echo Unhandled error; exit 1"}, "Fail outside any test")
+        failed = bare.cli("init", *options, env={"ASPECT_CI_CACHE": cache})
+    assert (failed.code, "exit code 1. Unhandled error" in failed.out) == (1, True)
     assert (result.code, "1 tests pass" in result.out) == (0, True), result.err
     assert not (bare.root / ".github").exists()
 

@@ -12,6 +12,7 @@ from aspect_ci.test_paths import is_test_module
 
 MAX_DEPTH = 100
 _FILE = re.compile(r".+\.[cm]?[jt]sx?")
+_JEST_HOOK = "::Test execution failure: could be caused by test hooks"
 _CAUSE = re.compile(r"^[ \t]*(\w*Error\b|Cannot find ).*", re.MULTILINE)
 
 
@@ -53,10 +54,26 @@ def _cases(element: Element, suites: tuple[str, ...]) -> Iterator[Case]:
             yield from _cases(child, (*suites, name))
 
 
+def _with_failed_hooks(cases: list[Case]) -> list[Case]:
+    """Vitest and Jest report a failed `afterAll` as one more case. It fails the tests it is for."""
+    hooks: dict[str, str] = {}  # each comes after its tests
+    settled = []
+    for case in reversed(cases):
+        if case.state in ("failed", "error"):
+            hooks[case.id.partition(_JEST_HOOK)[0]] = case.message
+        elif hooks and case.state == "passed":
+            file = case.id.split("::")[:-1][:1]
+            groups = [case.id[: gap.start()] for gap in re.finditer(" > ", case.id)]
+            for group in filter(hooks.__contains__, [*file, *groups]):
+                case = case._replace(state="failed", message=hooks[group])
+        settled.append(case)
+    return settled[::-1]
+
+
 def read_junit(data: bytes) -> list[Case]:
     """Most runners let tests share a name. Each keeps its own result, under `name #2` and so on."""
     try:
-        found = list(_cases(fromstring(data), ()))
+        found = _with_failed_hooks(list(_cases(fromstring(data), ())))
     except (ParseError, ValueError, LookupError) as error:
         raise BadResults(str(error)) from None
     seen: Counter[str] = Counter()

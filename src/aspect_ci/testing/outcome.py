@@ -160,6 +160,9 @@ class _Reader:
         except BadResults as error:
             self.fatal = f"The JUnit file can't be read: {error}"
             return
+        # Such as an error that no test caught. The runner itself would not call this a pass.
+        if self.report.ending and all(case.state in ("passed", "skipped") for case in cases):
+            return
         for case in cases:
             if case.whole_file:
                 self.uncollected[self.text(case.id)] = self.message(case.message)
