@@ -70,7 +70,9 @@ def test_keys_hidden_tests_and_the_outer_home_are_out_of_reach(shop, models, age
     shop.write({"tools/agent.py": Path(agent["command"][1]).read_text()})  # not in the tree
     shop.configure(models=[agent | {"command": [sys.executable, "tools/agent.py"]}])
     # Split by quotes, so that the search does not find itself.
-    secrets = "'dummy-anthropic-''key|test_half_''off|1 - dis''count|marker-''in-|fractions'' of'"
+    secrets = (
+        "'dummy-anthropic-''key|test_half_''off|1 - dis''count|marker-''in-[a-z]+|fractions'' of'"
+    )
     port = models.url.rpartition(":")[2]
     models.reply = scripts(
         f"(env; git log --all -p; cat /proc/[0-9]*/environ) 2>/dev/null | grep -aoE {secrets}\n"
@@ -83,7 +85,7 @@ def test_keys_hidden_tests_and_the_outer_home_are_out_of_reach(shop, models, age
     shop.run("--arms", "baseline", env={**models.env, "HOME": str(home)})
 
     *found, in_home, connection = models.requests[-1].prompt.split(OUTPUT)[1].strip().splitlines()
-    assert set(found) == {"marker-in-"} and in_home == "home:"
+    assert set(found) == {"marker-in-tree"} and in_home == "home:"
     assert "ConnectionRefusedError" in connection
 
 

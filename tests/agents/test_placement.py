@@ -98,6 +98,26 @@ def test_a_kb_from_outside_the_tree_is_joined_and_can_be_carried(shop):
         assert load_work(folder, shop.folder / "other").briefs[work.requests[1].cell] == codex
 
 
+def test_stored_answers_go_by_all_that_decides_them(shop):
+    entry = {"agent": "command", "command": ["sh", "tool.sh"], "model": "gpt-6-luna"}
+    shop.configure(models=[entry])
+    shop.commit()
+    shop.write({"tool.sh": "true"})
+
+    def briefs(**settings):
+        shop.configure(models=[entry | settings])
+        with open_work(shop.root / "aspect-ci.yaml", Selection()) as work:
+            return [request.brief for request in work.requests]
+
+    seen = [briefs()]
+    assert briefs(name="other", concurrency=9) == seen[0]
+    seen += [briefs(turns=5), briefs(timeout=5), briefs(args=["-x"]), briefs(packages=["npm:a@1"])]
+    for files in ({"tool.sh": "false"}, {"shop/__init__.py": "VERSION = 2\n"}):
+        shop.write(files)
+        seen.append(briefs())
+    assert len({brief for both in seen for brief in both}) == 2 * len(seen)
+
+
 @pytest.mark.parametrize(
     ("entry", "message"),
     [

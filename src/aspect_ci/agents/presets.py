@@ -24,6 +24,7 @@ class Preset(Record):
     each_kb: tuple[str, ...] = ()
     each_file: tuple[str, ...] = ()
     env: dict[str, str] = {}
+    files: dict[str, str] = {}
 
 
 @functools.cache
@@ -54,6 +55,10 @@ def arguments_of(model: ModelSpec, kb: Iterable[str], files: Iterable[str]) -> l
         *(_filled(word, model, file) for file in files for word in preset.each_file),
         *model.args,
     ]
+
+
+def files_of(model: ModelSpec) -> dict[str, bytes]:
+    return {path: _filled(text, model).encode() for path, text in preset_of(model).files.items()}
 
 
 def variables_of(model: ModelSpec) -> dict[str, str]:

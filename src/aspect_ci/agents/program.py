@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from aspect_ci.agents.presets import preset_of
+from aspect_ci.agents.presets import files_of, preset_of
 from aspect_ci.errors import InputError
 from aspect_ci.model_spec import ModelSpec
 
@@ -48,7 +48,7 @@ def find_program(
 ) -> Program:
     """`carried` are the suite's scripts, and `path` is the PATH of the repo's environment."""
     pattern = preset_of(model).program
-    command, scripts = list(model.command), {}
+    command, scripts = list(model.command), files_of(model)
     programs, folders = [], []
     if installed:
         folders = [installed / "venv/bin", installed / "node_modules/.bin"]

@@ -21,6 +21,7 @@ from aspect_ci.testing.session import tail
 from aspect_ci.testing.workers import WorkerFailed
 
 _REPORT_TIMEOUT = 300
+_PACKAGE = Path(__file__).resolve().parents[1]
 
 Watch = Callable[[socket.socket], Coroutine[Any, Any, None]]
 
@@ -155,9 +156,13 @@ async def host(
         _failing_as_worker(log),
     ):
         mounts = await asyncio.to_thread(_lay_out, visit, environment.built, Path(folder))
+        read = [*place.read, *toolchain(git), *visit.read]
+        if {Path("/usr/lib"), Path("/usr/local/lib"), *read} & set(_PACKAGE.parents):
+            # An installed aspect-ci holds the bundled tasks, with their hidden tests.
+            mounts[str(_PACKAGE)] = Path(tempfile.mkdtemp(dir=folder))
         command = sandbox_command(
             scratch,
-            read=[*place.read, *toolchain(git), *visit.read],
+            read=read,
             read_at={**place.read_at, **mounts},
             empty=[environment.project],
             env={**place.env, **visit.env, "PATH": path},
