@@ -113,6 +113,7 @@ jobs:
           restore-keys: ${{ steps.plan.outputs.suite }}-outcomes-
       - name: Ask
         id: ask
+        timeout-minutes: 330 # leaves the job time to keep what was paid for
         run: exec "$RUNNER_TEMP/aspect-ci-command" ci ask
         env:
           ANTHROPIC_API_KEY: ${{ secrets.ANTHROPIC_API_KEY }}
@@ -191,6 +192,7 @@ jobs:
         run: exec "$RUNNER_TEMP/aspect-ci-command" ci prepare
       - name: Agents
         id: agents
+        timeout-minutes: 330 # leaves the job time to keep what was paid for
         run: exec "$RUNNER_TEMP/aspect-ci-command" ci agents
         env:
           ANTHROPIC_API_KEY: ${{ secrets.ANTHROPIC_API_KEY }}

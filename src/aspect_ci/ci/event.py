@@ -61,7 +61,8 @@ def _without_key(pull: Mapping[str, Any], env: Mapping[str, str]) -> str:
     return (
         f"A pull request from {sender} gets no model key. A maintainer can read its KB and "
         'template changes, then start the workflow "aspect-ci reviewed" with pr '
-        f"{pull['number']} and commit {pull['head']['sha']}."
+        f"{pull['number']} and commit {pull['head']['sha']}. aspect-ci's docs/action.md has that "
+        "workflow."
     )
 
 

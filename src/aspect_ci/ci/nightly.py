@@ -9,7 +9,8 @@ from aspect_ci.ci.runner import add_summary
 from aspect_ci.errors import Unavailable
 from aspect_ci.github.issues import keep_issue
 from aspect_ci.history.branch import BRANCH, Branch
-from aspect_ci.history.entry import Entry, Settings, entry_of
+from aspect_ci.history.condense import Settings, entry_of
+from aspect_ci.history.entry import Entry
 from aspect_ci.history.noise import noise_of
 from aspect_ci.history.trend import trend_of
 from aspect_ci.pipeline.work import Work

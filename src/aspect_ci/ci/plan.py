@@ -3,12 +3,13 @@
 import os
 from dataclasses import replace
 
-from aspect_ci.ci.event import occasion_of, read_event
+from aspect_ci.ci.event import Occasion, occasion_of, read_event
 from aspect_ci.ci.folder import Folder, Plan
 from aspect_ci.ci.inputs import Inputs, read_inputs
 from aspect_ci.ci.runner import set_outputs
 from aspect_ci.errors import InputError
 from aspect_ci.pipeline.assemble import without_cells
+from aspect_ci.run_record import Run
 from aspect_ci.suite import Project, Selection, load_suite, open_project
 from aspect_ci.suite.source import TOKEN, Remote, is_url
 from aspect_ci.suite_records import Suite
@@ -34,13 +35,19 @@ def _refuse_to_publish(project: Project, suite: Suite, inputs: Inputs) -> None:
         )
 
 
-def main(folder: Folder) -> None:
-    inputs = read_inputs(os.environ)
-    folder.reset()
-    project = replace(open_project(inputs.config), cache=folder.cache)
-    occasion = occasion_of(project, inputs, os.environ)
-    _read_own_server(project)
-    suite = load_suite(project, Selection(base=occasion.base, head=occasion.head), folder.job)
+def _planned(
+    folder: Folder, project: Project, inputs: Inputs, occasion: Occasion
+) -> tuple[Suite, Run]:
+    try:
+        suite = load_suite(project, Selection(base=occasion.base, head=occasion.head), folder.job)
+    except InputError as error:
+        if not (occasion.without_key and TOKEN in str(error)):
+            raise
+        # Without secrets, a private source is as much out of reach as the model.
+        suite = Suite(
+            project.name, os.environ.get("GITHUB_SHA", ""), occasion.base or "", (), 0, ()
+        )
+        return suite, without_cells(suite, "not_run", [occasion.without_key])
     if suite.repos:
         from aspect_ci.pipeline.carried import save_work
         from aspect_ci.pipeline.work import prepare, with_real_differences
@@ -50,8 +57,18 @@ def main(folder: Folder) -> None:
         work = with_real_differences(prepare(project, suite))
         suite = work.suite
         save_work(work, folder.job)
+    return suite, without_cells(suite, "ran" if suite.repos else "unchanged")
+
+
+def main(folder: Folder) -> None:
+    inputs = read_inputs(os.environ)
+    folder.reset()
+    project = replace(open_project(inputs.config), cache=folder.cache)
+    occasion = occasion_of(project, inputs, os.environ)
+    _read_own_server(project)
+    suite, run = _planned(folder, project, inputs, occasion)
     made = Plan(
-        run=without_cells(suite, "ran" if suite.repos else "unchanged"),
+        run=run,
         inputs=inputs,
         gates=project.config.fail_above,
         pr=occasion.pr,
@@ -62,4 +79,4 @@ def main(folder: Folder) -> None:
     )
     folder.save_plan(made)
     set_outputs(work=bool(suite.repos), suite=made.suite_key, **made.answers_entry())
-    print("There are prompts to compare." if suite.repos else "No KB or template changed.")
+    print("There are prompts to compare." if suite.repos else "There is nothing to run.")

@@ -15,6 +15,7 @@ from aspect_ci.run_record import TaskRecord
 from aspect_ci.store import Store, write_atomically
 
 _TIMES = "times"
+_LONGEST_JOB = 6 * 3600
 # No dots and no root, so that a shard's result can write nowhere else.
 EntryName = Annotated[str, Field(pattern=r"^([0-9a-z]{1,64}/){1,3}[0-9a-z]{1,64}(\.json)?$")]
 
@@ -65,6 +66,7 @@ def keep_outcomes(folder: Folder, entries: Mapping[str, str], tasks: Iterable[Ta
 
     store = folder.outcome_store
     add_entries(store, entries)
-    times = recorded_times(folder) | {f"{t.repo}/{t.id}": t.seconds for t in tasks if t.seconds}
+    times = recorded_times(folder)
+    times |= {f"{t.repo}/{t.id}": t.seconds for t in tasks if 0 < t.seconds < _LONGEST_JOB}
     Store(store, _Times).put(_TIMES, _Times(seconds=times))
     sweep(folder.cache)

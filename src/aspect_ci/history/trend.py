@@ -2,56 +2,19 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from statistics import fmean
-from typing import Literal
 
 from aspect_ci.compare import ALPHA, paired_test
 from aspect_ci.history.entry import Entry, History
+from aspect_ci.history.findings import Drop, Night, Series, Trend
 from aspect_ci.history.noise import RECENT, noise_of
 from aspect_ci.run_record import Noise
 
 LEVEL = 7  # the most earlier runs that a run is compared with
 LEAST_MOVE = 0.05
+_MOST = 2 / 3  # of those runs
 _LEAST_TASKS = 6  # with fewer in common, no test could show a move
-
-
-@dataclass(frozen=True)
-class Night:
-    """One model in one run. Scores are means over tasks, and None if too much was missing."""
-
-    entry: Entry
-    baseline: float | None = None
-    score: float | None = None
-    change: float | None = None  # from the runs since the last real move, on the tasks in common
-    move: Literal["up", "down"] | None = None
-    changed: tuple[str, ...] = ()  # the inputs that differ from the last judged run's
-
-
-@dataclass(frozen=True)
-class Drop:
-    first: Night
-    latest: Night  # the last real move down
-    before: tuple[Entry, ...]
-    depth: float  # how far below those runs the score is now
-    deepest: float
-
-
-@dataclass(frozen=True)
-class Series:
-    model: str
-    nights: tuple[Night, ...]
-    drop: Drop | None
-    noise: Noise | None
-
-
-@dataclass(frozen=True)
-class Trend:
-    history: History
-    series: tuple[Series, ...]  # for the models of the latest run
-    recent: int  # the runs behind the next two
-    flaky: dict[str, int]  # task to the number of runs in which a test of it varied
-    alike: dict[str, int]  # task to its number of runs, in none of which the arms differed
 
 
 def _against(
@@ -73,7 +36,7 @@ def _against(
     if abs(change) < LEAST_MOVE:
         return change, False
     clear = sum(fmean(pair) * change > 0 and paired_test(pair) <= alpha for pair in pairs)
-    return change, 2 * clear > len(pairs)
+    return change, clear >= _MOST * len(pairs)
 
 
 def _still(drop: Drop, night: Night, model: str, alpha: float) -> Drop | None:

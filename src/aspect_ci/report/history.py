@@ -3,7 +3,7 @@
 from datetime import UTC
 
 from aspect_ci.history.entry import Entry
-from aspect_ci.history.trend import Drop, Night, Series, Trend
+from aspect_ci.history.findings import Drop, Night, Series, Trend
 from aspect_ci.report import escape
 from aspect_ci.report.blocks import Block, Bullets, Heading, Line, Link, Paragraph, Strong, Table
 from aspect_ci.report.console import console

@@ -1,0 +1,67 @@
+"""Boils a run down to an entry."""
+
+from statistics import fmean
+
+from aspect_ci.compare import cell_score
+from aspect_ci.history.entry import Entry, ModelState, TaskState
+from aspect_ci.records import Record
+from aspect_ci.run_record import Cell, Run
+from aspect_ci.store import digest
+
+_MOST_REUSED = 0.2  # of a run's cells, if it is to count as a measurement of its own
+
+
+class Settings(Record):
+    """Digests of what the config says and a run's record does not."""
+
+    models: dict[str, str] = {}
+    runners: str = ""
+
+
+def _model_state(run: Run, model: str, cells: list[Cell], settings: Settings) -> ModelState:
+    tasks = {(task.repo, task.id): task for task in run.tasks}
+    arms = list(dict.fromkeys(arm.name for arm in run.arms))[:2]
+    found: dict[str, dict[str, list[float]]] = {}
+    for cell in cells:
+        if (
+            cell.arm in arms
+            and (score := cell_score(cell, tasks[cell.repo, cell.task])) is not None
+        ):
+            found.setdefault(f"{cell.repo}/{cell.task}", {}).setdefault(cell.arm, []).append(score)
+    comparison = next(c for c in run.comparisons if (c.model, c.b) == (model, arms[1]))
+    served_by = sorted({cell.served_by for cell in cells} - {""})
+    return ModelState(
+        digest=digest(settings.models.get(model), max(cell.sample for cell in cells), served_by),
+        served_by=tuple(served_by),
+        complete=comparison.withheld != "missing" and comparison.tasks > 0,
+        verdict=comparison.verdict,
+        scores={
+            name: (round(fmean(scores[arms[0]]), 9), round(fmean(scores[arms[1]]), 9))
+            for name, scores in found.items()
+            if len(scores) == 2
+        },
+    )
+
+
+def entry_of(run: Run, settings: Settings, workflow: str, url: str = "") -> Entry:
+    """The run has at least two arms."""
+    by_model: dict[str, list[Cell]] = {}
+    for cell in run.cells:
+        by_model.setdefault(cell.model, []).append(cell)
+    second = list(dict.fromkeys(arm.name for arm in run.arms))[1]
+    return Entry(
+        version=run.version,
+        created=run.created,
+        workflow=workflow,
+        url=url,
+        commit=run.commit,
+        spent=run.spent,
+        fresh=fmean(cell.reused for cell in run.cells) <= _MOST_REUSED,
+        kb=digest([(a.repo, a.kb_digest, a.template_digest) for a in run.arms if a.name == second]),
+        code=digest([(repo.name, repo.digest) for repo in run.repos], settings.runners),
+        tasks={
+            f"{task.repo}/{task.id}": TaskState(digest=task.digest, flaky=len(task.flaky))
+            for task in run.tasks
+        },
+        models={name: _model_state(run, name, cells, settings) for name, cells in by_model.items()},
+    )
