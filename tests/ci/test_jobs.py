@@ -1,0 +1,165 @@
+"""Results that pass between jobs: whole, lost or forged."""
+
+import json
+import os
+import shutil
+import signal
+
+import pytest
+from support import shell_agent
+from support.big_merge import big_merge
+from support.fake_github import READ_TOKEN
+from support.fake_models import Fault
+from support.hosted import BAD_HINT, HINT
+from support.jobs import Job, comparable, first_job
+from support.processes import wait_until
+from support.shop import HIDDEN_TESTS
+
+from aspect_ci.ci.folder import Folder
+from aspect_ci.ci.results import gather
+from aspect_ci.ci.stored import recorded_times
+from aspect_ci.pipeline.carried import load_work
+
+ODD_FILES = """
+import os
+
+def test_odd_files():
+    assert os.access("run.sh", os.X_OK) and os.readlink(".link") == "run.sh"
+    assert open(b"tests/caf\\xe9", "rb").read() == bytes(range(256))
+"""
+
+
+def _two_repos(hosted):
+    """One is a private URL. Their files are of the kinds that an artifact would not keep."""
+    shop = hosted.shop
+    shop.write({"run.sh": ""})
+    (shop.root / "run.sh").chmod(0o755)
+    (shop.root / ".link").symlink_to("run.sh")
+    hidden = {"tests/test_discount.py": HIDDEN_TESTS + ODD_FILES}
+    shop.task("odd", hidden | {os.fsdecode(b"tests/caf\xe9"): bytes(range(256))})
+    shutil.copytree(shop.root / "tasks/shop", shop.root / "tasks/remote")
+    shop.task("unsound", hidden="def test_nothing():\n    pass\n")
+    remote = {"source": f"{hosted.git.url}/acme/shop", "kb": ["AGENTS.md"], "tests": ["tests"]}
+    shop.configure(repos=shop.config["repos"] | {"remote": remote})
+    hosted.push()
+
+
+def test_shards_give_the_record_of_one_job_and_are_not_trusted(hosted):
+    _two_repos(hosted)
+    shop, event = hosted.shop, hosted.pull({"AGENTS.md": BAD_HINT})
+    git_token = {"ASPECT_CI_GIT_TOKEN": READ_TOKEN}
+    first = first_job(hosted, event)
+    first.plan(service=True, shards=2, env=git_token)
+    first.step("ask")
+    fetches, shards = len(hosted.git.tokens), first.shards()
+    for job in shards:
+        job.step("test")
+    assert len(shards) == 2 and len(hosted.git.tokens) == fetches
+    last = first.later(*shards)
+    last.step("report")
+
+    shop.git("checkout", "-q", event.sha)
+    alone = shop.run("--base", "main", env=hosted.models.env | git_token)
+    assert comparable(last.run) == comparable(alone)
+    assert len(alone.cells) == 8 and "Left out shop/unsound" in alone.notes[0]
+    assert {task.passing for task in alone.tasks if task.id == "odd"} == {5}
+    folder = Folder(last.folder)
+    assert len(recorded_times(folder)) == 4 and len(list(folder.outcome_store.glob("*/*"))) > 8
+    assert not (folder.job / "trees").exists()
+
+    [file] = (last.folder / "results/1").iterdir()
+    honest = file.read_text()
+    plan, work = folder.plan(), load_work(folder.job, folder.cache)
+
+    def forge(change):
+        data = json.loads(honest)
+        change(data, data["tasks"][0]["cells"])
+        file.write_text(json.dumps(data))
+
+    def lost():
+        [reason] = {
+            why for why in gather(folder, plan, work).tasks.values() if isinstance(why, str)
+        }
+        return reason
+
+    for change, reason in [
+        (lambda data, cells: data["tasks"].pop(), "other tasks"),
+        (lambda data, cells: cells.pop(), "other cells"),
+        (lambda data, cells: cells[0].update(repo="shop", task="odd"), "other cells"),
+        (lambda data, cells: cells[0].update(fixed=["made-up"]), "no target"),
+        (lambda data, cells: cells[0].update(transcript="../x.json"), "outside its task's folder"),
+        (lambda data, cells: cells[0].update(status="perfect"), "not valid"),
+        (lambda data, cells: data["outcomes"].update({"../../job/plan.json": ""}), "not valid"),
+    ]:
+        forge(change)
+        assert reason in lost()
+    file.write_text("[" * 100_000)
+    assert "not JSON" in lost()
+
+    forge(lambda data, cells: cells[0].update(cost=0, answer="Forged"))
+    last.step("report")
+    assert comparable(last.run) == comparable(alone) and all(c.cost for c in last.run.cells)
+
+    shutil.copy(file, last.folder / "results/0")
+    assert "4 of 8 cells are missing" in last.step("report", code=3).err
+    assert last.run.comparisons[0].withheld == "missing"
+    assert "several artifacts claim" in hosted.hub.bodies()[0]
+
+    changed = first.later()
+    (changed.folder / "plan/plan.tar.gz").write_bytes(b"another job's")
+    assert "has changed" in changed.step("report", code=3).err
+    assert "`ask` failed" in Job(hosted, event).step("report", code=3).err
+
+
+def test_agents_share_the_cap_and_are_paid_for_once(hosted):
+    shop, models = hosted.shop, hosted.models
+    agent = {"agent": "command", "command": ["python", "agent.py"], "model": "claude-sonnet-5-6"}
+    shop.task("second")
+    shop.configure(models=[agent], max_cost=6)
+    shutil.copy(shell_agent.__file__, shop.root / "agent.py")
+    hosted.push()
+    event = hosted.pull({"AGENTS.md": HINT})
+    fixing = shell_agent.scripts("sed -i 's/sum(prices)/& * (1 - discount)/' shop/cart.py")
+
+    def reply(prompt):
+        return fixing(prompt) if HINT in prompt else shell_agent.DONE
+
+    first = first_job(hosted, event)
+    first.plan(service=True, shards=2)
+    first.step("ask")
+    assert first.outputs["next"] == "agents" and models.requests == []
+    assert [shard.max_cost for shard in Folder(first.folder).plan().shards] == pytest.approx([3, 3])
+
+    stopped, other = first.shards(checkout=event.sha)
+    stopped.step("prepare")
+    models.reply = lambda prompt: Fault.STALL if HINT in prompt else reply(prompt)
+    running = stopped.start("agents")
+    wait_until(lambda: list(stopped.folder.glob("cache/answers/texts/*/*.json")))
+    running.send_signal(signal.SIGINT)
+    running.communicate()
+
+    models.reply = reply
+    again = first.later(stopped, checkout=event.sha, ASPECT_CI_SHARD="1")
+    for job in (again, other):
+        job.step("prepare")
+        job.step("agents")
+    last = first.later(again, other)
+    last.step("report")
+
+    assert sum(HINT not in call.prompt for call in models.requests) == 2  # one for each task
+    cells = last.run.cells
+    assert [(c.status, c.kb_seen) for c in cells] == [("no_edit", True), ("resolved", True)] * 2
+    assert last.run.spent == pytest.approx(sum(cell.cost for cell in cells if not cell.reused))
+    assert all(
+        "calls" in json.loads((last.folder / "run" / c.transcript).read_text()) for c in cells
+    )
+    saved = last.folder / last.outputs["answers-path"]
+    assert len(list(saved.glob("texts/*/*.json"))) == 4
+
+
+def test_twenty_thousand_cells_from_a_hundred_shards_fit_a_comment(hosted):
+    job = big_merge(hosted)
+    job.step("report")
+    [comment] = hosted.hub.bodies()  # the server refuses one that is too long
+    assert "Better" in comment and "20,000 cells" in comment and "is lost" not in comment
+    assert len(job.summary.encode()) < 1 << 20
