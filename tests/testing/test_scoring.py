@@ -7,6 +7,7 @@ from support.shop import (
     HIDDEN_TESTS,
     OWN_TESTS,
     OWNERSHIP,
+    SOLUTION,
     TARGETS,
     edit,
     on_import,
@@ -180,6 +181,15 @@ def test_tests_that_cannot_judge_are_an_error_with_the_cause(shop, files, cause)
     result = shop.cli("run", "--out", shop.out, *shop.record(a=FIX))
     assert (result.code, cause in result.err) == (2, True), result.err
     assert not (shop.out / "run.json").exists()
+
+
+def test_what_the_solution_breaks_too_is_no_fault_of_an_answer(shop):
+    hunk = (
+        "@@ -5,2 +5,2 @@\n def can_edit(user, owner):\n-    return user == owner\n+    return {}\n"
+    )
+    shop.task("discount", solution=SOLUTION + hunk.format("user in (owner, None)"))
+    assert shop.score(a=FIX + DROP_OWNERSHIP)["a"].broken == OWNERSHIP[1:]
+    assert any(OWNERSHIP[0] in note for note in shop.last.notes)
 
 
 def test_one_unsound_task_is_left_out_and_named(shop):

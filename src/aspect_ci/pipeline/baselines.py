@@ -1,7 +1,6 @@
 """Tries every task untouched, and with its solution, before any answer is paid for."""
 
 from collections.abc import Iterable
-from dataclasses import replace
 
 from aspect_ci.edits import Scope, read_patch, to_change
 from aspect_ci.errors import InputError
@@ -46,17 +45,7 @@ async def baseline_of(tester: Tester, task: Task) -> Baseline:
 
 async def baselines_of(tester: Tester, tasks: Iterable[Task], progress: Progress) -> list[Baseline]:
     work = (baseline_of(tester, task) for task in tasks)
-    return [_noted(found) for found in await all_of(work, progress, "Testing tasks untouched")]
-
-
-def _noted(baseline: Baseline) -> Baseline:
-    if baseline.problem or not (broken := baseline.broken_by_solution):
-        return baseline
-    note = (
-        f"The solution of {baseline.task.label} breaks {len(broken)} of its tests, such as "
-        f"{min(broken)}. They are left out."
-    )
-    return replace(baseline, notes=(*baseline.notes, note))
+    return await all_of(work, progress, "Testing tasks untouched")
 
 
 def left_out_notes(problems: dict[tuple[str, str], str], scored: Iterable[str]) -> list[str]:

@@ -75,16 +75,17 @@ async def _measure(work: Work, tester: Tester, options: RunOptions, progress: Pr
         problems = {(b.task.repo, b.task.id): b.problem for b in baselines if b.problem}
         usable = [baseline for baseline in baselines if not baseline.problem]
         notes = [*options.notes, *left_out_notes(problems, (b.task.repo for b in usable))]
-        notes += [note for baseline in usable for note in baseline.notes]
         requests = [r for r in work.requests if (r.cell.repo, r.cell.task) not in problems]
         if options.answers:
             answers = _recorded(options.answers, requests)
-            scored, spent = await evaluate(tester, usable, requests, answers, progress), None
+            scored = await evaluate(tester, usable, requests, answers, progress)
+            about_calls, spent = [], None
         else:
             async with Asker(settings) as asker:
                 scored = await ask_and_evaluate(
                     work, tester, usable, requests, asker, progress, options.out
                 )
-            notes, spent = [*notes, *asker.notes], asker.spent
+            about_calls, spent = asker.notes, asker.spent
+    notes += [*(note for baseline in usable for note in baseline.notes), *about_calls]
     cells = (cell for task in scored for cell in task.cells)
     return assemble(work, [task.task for task in scored], cells, notes, spent)

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Literal
 
 from aspect_ci.edits import without_each_hunk
-from aspect_ci.pipeline.baselines import baseline_of, solution_of
+from aspect_ci.pipeline.baselines import baseline_of
 from aspect_ci.pipeline.concurrent import all_of
 from aspect_ci.pipeline.knowledge import kb_of
 from aspect_ci.pipeline.leaks import PROSE, leaks
@@ -96,9 +96,12 @@ async def prove(
         )
         proof.faults.append(sentence)
         return proof
-    solution = solution_of(task)
+    solution = baseline.solution
     try:
-        varying = await tester.repeat(baseline, solution, repeats)
+        if cause := await tester.try_solution_on_own_suite(baseline):
+            proof.faults.append(f"The repo's own tests can't run with its solution. {cause}")
+            return proof
+        varying = await tester.repeat(baseline, repeats)
         if solution is not None and hunks:
             await _unnoticed(tester, proof, baseline, solution)
     except WorkerFailed as error:

@@ -87,7 +87,7 @@ def task_problem(baseline: Baseline) -> str:
         return "none of its hidden tests fails untouched. Add one that does, or remove the task."
     if not baseline.reference.attempts:
         return f"its solution could not be tested. {baseline.reference.missing}"
-    for part, attempt in zip(baseline.parts, baseline.reference.attempts, strict=True):
+    for part, attempt in zip(baseline.parts, baseline.reference.attempts, strict=False):
         nothing_passes = not _runs(part.untouched) and not attempt.gained
         guards = part.role == "overlaid" and _causes(attempt.outcome)
         if attempt.wreck or attempt.outcome.ending != "finished" or (guards and nothing_passes):

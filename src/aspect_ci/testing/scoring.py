@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from aspect_ci.run_record import Status, TaskRecord
 from aspect_ci.store import digest
-from aspect_ci.suite_records import Task
+from aspect_ci.suite_records import Files, Task
 from aspect_ci.testing.outcome import Outcome, lies_in
 from aspect_ci.testing.parts import Part
 from aspect_ci.testing.trial import Attempt
@@ -28,10 +28,12 @@ class Baseline:
 
     task: Task
     parts: tuple[Part, ...] = ()
-    reference: Trial | None = None
+    solution: Files | None = None
+    reference: Trial | None = None  # the solution's, without the shared own suite, which is last
+    excused: set[str] = field(default_factory=set)  # see `Tester.try_solution_on_own_suite`
     unrelated: frozenset[str] = frozenset()  # the repo's own tests that already fail
     problem: str = ""  # why no answer can be scored
-    notes: tuple[str, ...] = ()
+    own_notes: tuple[str, ...] = ()
 
     @property
     def flaky(self) -> set[str]:
@@ -41,7 +43,18 @@ class Baseline:
     def broken_by_solution(self) -> set[str]:
         """An answer can't be blamed for these."""
         attempts = self.reference.attempts if self.reference else ()
-        return {test for attempt in attempts for test in attempt.lost} - self.flaky
+        return self.excused.union(*(attempt.lost for attempt in attempts)) - self.flaky
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """Complete once the task's answers have been tried."""
+        if not (broken := self.broken_by_solution):
+            return self.own_notes
+        return (
+            *self.own_notes,
+            f"The solution of {self.task.label} breaks {len(broken)} of its tests, such as "
+            f"{min(broken)}. They are left out.",
+        )
 
 
 @dataclass(frozen=True)

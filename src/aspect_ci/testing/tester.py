@@ -19,7 +19,7 @@ from aspect_ci.testing.sandbox import Isolation
 from aspect_ci.testing.scoring import Baseline, Trial, targets
 from aspect_ci.testing.slots import Slots
 from aspect_ci.testing.sweep import sweep
-from aspect_ci.testing.trial import attempt
+from aspect_ci.testing.trial import Attempt, attempt
 from aspect_ci.testing.visit import Left, Visit, Watch, host
 from aspect_ci.testing.workers import Pool, WorkerFailed
 
@@ -108,7 +108,7 @@ class Tester:
     async def baseline(self, task: Task, solution: Files | None) -> Baseline:
         try:
             baseline = await self._baseline(task, solution, cold=False)
-            if await self._needs_cold(baseline, solution):
+            if await self._needs_cold(baseline):
                 baseline = await self._baseline(task, solution, cold=True)
         except (InputError, WorkerFailed) as error:
             return Baseline(task, problem=str(error))
@@ -123,7 +123,7 @@ class Tester:
                 for role, job in jobs.items()
             )
         )
-        baseline = Baseline(task, tuple(parts))
+        baseline = Baseline(task, tuple(parts), solution)
         if "own" in jobs or ("overlaid" in jobs and solution is None):
             own = await self.own_suite(task)
             if own and (problem := diagnose.own_suite_problem(task, own.untouched)):
@@ -134,15 +134,18 @@ class Tester:
                 baseline = replace(
                     baseline,
                     unrelated=frozenset() if "hidden" in jobs else frozenset(failing),
-                    notes=tuple(diagnose.own_suite_notes(task, before)),
+                    own_notes=tuple(diagnose.own_suite_notes(task, before)),
                 )
         if solution is not None:
-            baseline = replace(baseline, reference=await self.trial(baseline, solution))
+            with_targets = tuple(part for part in parts if part.role != "own")
+            reference = await self.trial(replace(baseline, parts=with_targets), solution)
+            baseline = replace(baseline, reference=reference)
         return baseline
 
-    async def _needs_cold(self, baseline: Baseline, solution: Files | None) -> bool:
+    async def _needs_cold(self, baseline: Baseline) -> bool:
         """Calibration sees one task. Another's tests may be the ones that fail only when warm."""
         runner = await self.runner(baseline.task)
+        solution = baseline.solution
         if not (runner.warm and solution and baseline.reference and baseline.reference.attempts):
             return False
         part, warm = baseline.parts[0], baseline.reference.attempts[0].outcome
@@ -156,10 +159,14 @@ class Tester:
     async def trial(self, baseline: Baseline, files: Files) -> Trial:
         runner = await self.runner(baseline.task)
         proven = baseline.task.patch is not None or baseline.task.solution is not None
-        results = await asyncio.gather(
-            *(attempt(runner, part, files, proven) for part in baseline.parts),
-            return_exceptions=True,
-        )
+
+        async def one(part: Part) -> Attempt:
+            found = await attempt(runner, part, files, proven)
+            if part.role == "own" and found.lost and not found.wreck:
+                await self.try_solution_on_own_suite(baseline)
+            return found
+
+        results = await asyncio.gather(*map(one, baseline.parts), return_exceptions=True)
         attempts = []
         for result in results:
             if isinstance(result, WorkerFailed):
@@ -169,7 +176,20 @@ class Tester:
             attempts.append(result)
         return Trial(tuple(attempts))
 
-    async def repeat(self, baseline: Baseline, solution: Files | None, times: int) -> set[str]:
+    async def try_solution_on_own_suite(self, baseline: Baseline) -> str:
+        """Excuses what the solution breaks too, which matters once an answer breaks something.
+
+        Returns why the suite can't run with the solution, in which case nothing is excused.
+        """
+        own = baseline.parts[-1]
+        if baseline.solution is None or own.role != "own":
+            return ""
+        found = await attempt(await self.runner(baseline.task), own, baseline.solution)
+        if not (cause := found.wreck or found.outcome.reason):
+            baseline.excused.update(found.lost)
+        return cause
+
+    async def repeat(self, baseline: Baseline, times: int) -> set[str]:
         """Runs a task's tests again, the last time cold. Returns those that did not hold."""
         runner = await self.runner(baseline.task)
         wanted = targets(baseline)
@@ -185,7 +205,7 @@ class Tester:
             if part.role == "own":
                 part.flaky.update(await varying(part.job))
             elif part is baseline.parts[0] or wanted & part.untouched.tests.keys():
-                jobs = [part.job, replace(part.job, answer=solution or {})]
+                jobs = [part.job, replace(part.job, answer=baseline.solution or {})]
                 varied = set().union(*await asyncio.gather(*map(varying, jobs)))
                 part.flaky.update(varied)
                 found |= part.flaky if part.role == "hidden" else varied & wanted
@@ -194,10 +214,12 @@ class Tester:
     async def resolves(self, baseline: Baseline, files: Files) -> bool:
         """A quick look that confirms nothing, and stops at the first run that says no."""
         runner = await self.runner(baseline.task)
-        assert baseline.reference
-        for part, best in zip(baseline.parts, baseline.reference.attempts, strict=True):
+        wanted, left_out = targets(baseline), baseline.broken_by_solution | baseline.flaky
+        for part in baseline.parts:
             outcome = await runner.run(replace(part.job, answer=files))
-            passing = set(filter(part.untouched.passed, part.untouched.tests))
-            if not all(map(outcome.passed, (passing | best.gained) - best.lost - part.flaky)):
+            if set(filter(part.untouched.passed, outcome.varies_from(part.untouched))) - left_out:
                 return False
-        return True
+            wanted -= set(filter(outcome.passed, wanted))
+            if wanted and part.role == "hidden" and baseline.parts[-1].role == "own":
+                return False
+        return not wanted
