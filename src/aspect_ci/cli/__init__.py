@@ -13,7 +13,7 @@ from aspect_ci.cli import commands
 from aspect_ci.errors import AspectError, Unavailable
 from aspect_ci.plain import log_text
 
-_TAKE_MANY = ("--tasks", "--arms", "--modes")
+_TAKE_MANY = ("--tasks", "-t", "--arms", "--modes")
 
 
 def _show_version(wanted: bool) -> None:

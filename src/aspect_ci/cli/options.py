@@ -20,7 +20,9 @@ Base = Annotated[
 Repos = Annotated[
     list[str] | None, typer.Option("--repo", "-r", help="Only this repo. Repeatable.")
 ]
-Tasks = Annotated[list[str] | None, typer.Option("--tasks", metavar="ID...", help="Only these.")]
+Tasks = Annotated[
+    list[str] | None, typer.Option("--tasks", "-t", metavar="ID...", help="Only these.")
+]
 Arms = Annotated[
     list[str] | None,
     typer.Option("--arms", "--modes", metavar="ARM...", help="These arms, against the first."),
