@@ -184,9 +184,7 @@ def test_tests_that_cannot_judge_are_an_error_with_the_cause(shop, files, cause)
 
 
 def test_what_the_solution_breaks_too_is_no_fault_of_an_answer(shop):
-    hunk = (
-        "@@ -5,2 +5,2 @@\n def can_edit(user, owner):\n-    return user == owner\n+    return {}\n"
-    )
+    hunk = "@@ -6 +6 @@\n-    return user == owner\n+    return {}\n"
     shop.task("discount", solution=SOLUTION + hunk.format("user in (owner, None)"))
     assert shop.score(a=FIX + DROP_OWNERSHIP)["a"].broken == OWNERSHIP[1:]
     assert any(OWNERSHIP[0] in note for note in shop.last.notes)

@@ -219,7 +219,7 @@ class Tester:
             outcome = await runner.run(replace(part.job, answer=files))
             if set(filter(part.untouched.passed, outcome.varies_from(part.untouched))) - left_out:
                 return False
-            wanted -= set(filter(outcome.passed, wanted))
+            wanted = {test for test in wanted if not outcome.passed(test)}
             if wanted and part.role == "hidden" and baseline.parts[-1].role == "own":
                 return False
         return not wanted
