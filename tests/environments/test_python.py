@@ -40,6 +40,14 @@ GROUPS = """\
 old = ["six==1.15.0"]
 tests = ["pytest", {include-group = "old"}]
 """
+IDS_WITH_ADDRESSES = """\
+import pytest
+
+
+@pytest.mark.parametrize("thing", [object(), object()], ids=repr)
+def test_thing(thing):
+    pass
+"""
 LOCKED_SIX = "import six\n\nassert six.__version__ == '1.15.0'\n"
 
 
@@ -92,8 +100,10 @@ def test_other_packaging(shop, files, install):
 
 def test_requirements_files_and_an_install_that_fails(shop):
     files = {"requirements/dev.txt": "\ufeff-r base.txt\r\n", "tests/conftest.py": LOCKED_SIX}
+    files["tests/test_ids.py"] = IDS_WITH_ADDRESSES
     shop.commit(files | {"requirements/base.txt": "six==1.15.0\n"})
     assert shop.score("--cold", good=FIX)["good"].status == "resolved"
+    assert (shop.last.tasks[0].passing, shop.last.tasks[0].flaky) == (6, ())
     shop.write({"requirements/base.txt": "six==1.15.0\nsix==1.14.0\n"})
     result = shop.cli("run", *shop.record(good=FIX))
     assert (result.code, "six==1.14.0" in result.err) == (2, True)

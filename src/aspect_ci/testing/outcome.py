@@ -14,6 +14,7 @@ from aspect_ci.testing.junit import BadResults, read_junit
 MAX_MESSAGE = 600
 State = Literal["passed", "failed", "error", "skipped"]
 _WORST_LAST: tuple[State, ...] = ("skipped", "passed", "error", "failed")
+_ADDRESS = re.compile(r"(?<= at )0x[0-9a-f]+")
 _RAN_TO_THE_END = (0, 1, 5, 6)  # pytest's exit codes
 _LIMITS = {
     "time": "The tests passed their deadline",
@@ -117,16 +118,26 @@ class _Reader:
         self.imports: Imports | None = None
         self.finished = self.stale = False
         self.running = self.fatal = ""
+        self._alike: dict[str, dict[str, int]] = {}
 
     def text(self, text: str) -> str:
         """Without what differs from one machine or run to the next."""
         return text.replace(f"{self.report.root}/", "").replace(self.report.root, ".")
 
     def message(self, text: str) -> str:
-        return re.sub(r"(?<= at )0x[0-9a-f]+", "0x…", self.text(text))[:MAX_MESSAGE]
+        return _ADDRESS.sub("0x…", self.text(text))[:MAX_MESSAGE]
+
+    def steady(self, test: str) -> str:
+        """An id can hold an object's address. Tests that differ only in that are numbered."""
+        plain, found = _ADDRESS.subn("0x…", self.text(test))
+        if not found:
+            return plain
+        alike = self._alike.setdefault(plain, {})
+        number = alike.setdefault(test, len(alike) + 1)
+        return plain if number == 1 else f"{plain} #{number}"
 
     def add(self, test: str, state: State, message: str) -> None:
-        test = self.text(test)
+        test = self.steady(test)
         if _WORST_LAST.index(state) >= _WORST_LAST.index(self.tests.get(test, "skipped")):
             self.tests[test] = state
             if message:
