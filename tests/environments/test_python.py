@@ -40,11 +40,13 @@ GROUPS = """\
 old = ["six==1.15.0"]
 tests = ["pytest", {include-group = "old"}]
 """
-IDS_WITH_ADDRESSES = """\
+CHANGING_IDS = """\
+from datetime import datetime
+
 import pytest
 
 
-@pytest.mark.parametrize("thing", [object(), object()], ids=repr)
+@pytest.mark.parametrize("thing", [object(), object(), datetime.now()], ids=str)
 def test_thing(thing):
     pass
 """
@@ -100,10 +102,10 @@ def test_other_packaging(shop, files, install):
 
 def test_requirements_files_and_an_install_that_fails(shop):
     files = {"requirements/dev.txt": "\ufeff-r base.txt\r\n", "tests/conftest.py": LOCKED_SIX}
-    files["tests/test_ids.py"] = IDS_WITH_ADDRESSES
+    files["tests/test_ids.py"] = CHANGING_IDS
     shop.commit(files | {"requirements/base.txt": "six==1.15.0\n"})
     assert shop.score("--cold", good=FIX)["good"].status == "resolved"
-    assert (shop.last.tasks[0].passing, shop.last.tasks[0].flaky) == (6, ())
+    assert (shop.last.tasks[0].passing, shop.last.tasks[0].flaky) == (7, ())
     shop.write({"requirements/base.txt": "six==1.15.0\nsix==1.14.0\n"})
     result = shop.cli("run", *shop.record(good=FIX))
     assert (result.code, "six==1.14.0" in result.err) == (2, True)
@@ -160,6 +162,13 @@ def test_groups_tox_and_plugins_that_the_options_need(recipe):
         [["uv", "pip", "install", "mock>=4"]],
         ["pytest", "pytest-cov"],
     )
+
+
+def test_extras_that_setup_py_keeps_in_a_variable(recipe):
+    script = "EXTRAS = {'tests': ['pytest']}\nsetup(extras_require=EXTRAS)"
+    assert recipe({"setup.py": script}).commands == [
+        ["uv", "pip", "install", "--editable=.[tests]"]
+    ]
 
 
 def test_poetry_s_constraints():

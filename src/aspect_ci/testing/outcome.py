@@ -1,7 +1,6 @@
 """What one run of some tests came to, read from a worker's report. The report is untrusted."""
 
 import base64
-import re
 import time
 from typing import Annotated, Literal
 
@@ -10,11 +9,11 @@ from pydantic import Field, TypeAdapter, ValidationError
 from aspect_ci.records import Record
 from aspect_ci.testing.inside.supervise import MAX_OUTPUT, MAX_PROCESSES
 from aspect_ci.testing.junit import BadResults, read_junit
+from aspect_ci.testing.steady import ADDRESS, SteadyIds
 
 MAX_MESSAGE = 600
 State = Literal["passed", "failed", "error", "skipped"]
 _WORST_LAST: tuple[State, ...] = ("skipped", "passed", "error", "failed")
-_ADDRESS = re.compile(r"(?<= at )0x[0-9a-f]+")
 _RAN_TO_THE_END = (0, 1, 5, 6)  # pytest's exit codes
 _LIMITS = {
     "time": "The tests passed their deadline",
@@ -118,26 +117,17 @@ class _Reader:
         self.imports: Imports | None = None
         self.finished = self.stale = False
         self.running = self.fatal = ""
-        self._alike: dict[str, dict[str, int]] = {}
+        self.steady = SteadyIds(report.seconds)
 
     def text(self, text: str) -> str:
         """Without what differs from one machine or run to the next."""
         return text.replace(f"{self.report.root}/", "").replace(self.report.root, ".")
 
     def message(self, text: str) -> str:
-        return _ADDRESS.sub("0x…", self.text(text))[:MAX_MESSAGE]
-
-    def steady(self, test: str) -> str:
-        """An id can hold an object's address. Tests that differ only in that are numbered."""
-        plain, found = _ADDRESS.subn("0x…", self.text(test))
-        if not found:
-            return plain
-        alike = self._alike.setdefault(plain, {})
-        number = alike.setdefault(test, len(alike) + 1)
-        return plain if number == 1 else f"{plain} #{number}"
+        return ADDRESS.sub("0x…", self.text(text))[:MAX_MESSAGE]
 
     def add(self, test: str, state: State, message: str) -> None:
-        test = self.steady(test)
+        test = self.steady(self.text(test))
         if _WORST_LAST.index(state) >= _WORST_LAST.index(self.tests.get(test, "skipped")):
             self.tests[test] = state
             if message:

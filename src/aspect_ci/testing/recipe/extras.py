@@ -38,7 +38,8 @@ def _group(groups: dict[str, Any], name: str) -> list[str]:
 
 def _declared(folder: Folder) -> Sets:
     poetry, groups = folder.table("tool", "poetry"), folder.table("dependency-groups")
-    script = folder.text("setup.py").partition("extras_require")[2]
+    # It is code, so this is a guess; uv only warns of an extra that does not exist.
+    script = text if "extras_require" in (text := folder.text("setup.py")) else ""
     hatch = folder.table("tool", "hatch", "envs")
     lists = {
         **folder.table("tool", "pdm", "dev-dependencies"),

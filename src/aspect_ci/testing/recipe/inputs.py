@@ -3,6 +3,7 @@
 import json
 import posixpath
 import re
+from typing import Any
 
 from aspect_ci.testing.recipe.folder import Folder, dig
 
@@ -24,12 +25,15 @@ _NEVER_INSTALLED = re.compile(r"(^|/)(examples?|docs?|tests?|benchmarks?)/")
 def _settings(folder: Folder) -> str:
     """pyproject.toml, less what installing ignores. The recipe holds the groups that count."""
 
-    def without(table: dict[str, object], names: str) -> dict[str, object]:
+    def without(table: dict[str, Any], names: str) -> dict[str, Any]:
         return {name: table[name] for name in table.keys() - set(names.split())}
 
     kept = without(folder.pyproject, "dependency-groups")
     kept["tool"] = without(folder.table("tool"), _NOT_FOR_INSTALL)
     kept["project"] = without(folder.table("project"), _ONLY_DESCRIBES)
+    kept["project"]["optional-dependencies"] = without(
+        folder.table("project", "optional-dependencies"), "doc docs lint"
+    )
     return json.dumps(kept, sort_keys=True, default=str)
 
 
