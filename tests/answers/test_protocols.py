@@ -18,12 +18,12 @@ from support.asking import CHAT, CLAUDE, GPT, changed, requests_for
 from support.fake_model_wire import Responses
 from support.fake_models import Says
 
-from aspect_ci.answers import MAX_ANSWER, Asker
+from aspect_ci.answers import Asker
 from aspect_ci.answers.anthropic_client import ENDINGS
 from aspect_ci.answers.failure import from_error
 from aspect_ci.answers.openai_client import CHAT_ENDINGS
 from aspect_ci.answers.reply import Reply
-from aspect_ci.records import Prompt, Turn, Usage
+from aspect_ci.records import MAX_ANSWER, Prompt, Turn, Usage
 
 both_ways = pytest.mark.parametrize("batch", [False, True], ids=["stream", "batch"])
 

@@ -1,8 +1,8 @@
 import pytest
 
-from aspect_ci.answers import MAX_ANSWER, recorded_answer
+from aspect_ci.answers import recorded_answer
 from aspect_ci.errors import InputError
-from aspect_ci.records import Answer, CellId
+from aspect_ci.records import MAX_ANSWER, Answer, CellId
 
 CELL = CellId("my shop", "café", "m", "kb", 1)
 

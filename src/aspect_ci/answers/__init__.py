@@ -5,11 +5,9 @@ from aspect_ci.answers.budget import Budget, Hold, OverBudget
 from aspect_ci.answers.endpoint import Endpoint, endpoint_for
 from aspect_ci.answers.forecast import Estimate, estimate, missing_keys
 from aspect_ci.answers.recorded import recorded_answer
-from aspect_ci.answers.reply import MAX_ANSWER
 from aspect_ci.answers.request import AskSettings, Request
 
 __all__ = [
-    "MAX_ANSWER",
     "AskSettings",
     "Asker",
     "Budget",

@@ -17,9 +17,9 @@ import httpx2
 from aspect_ci.answers.endpoint import Endpoint
 from aspect_ci.answers.failure import Failure, from_error
 from aspect_ci.answers.prefixes import Block
-from aspect_ci.answers.reply import MALFORMED, MAX_ANSWER, Json, Reply
+from aspect_ci.answers.reply import MALFORMED, Json, Reply
 from aspect_ci.answers.request import Request
-from aspect_ci.records import Answer
+from aspect_ci.records import MAX_ANSWER, Answer
 
 TIMEOUT = httpx2.Timeout(600, connect=15)  # of silence: a model may think without a word
 NO_KEY = "none"  # the SDKs insist on one

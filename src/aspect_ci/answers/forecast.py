@@ -11,7 +11,7 @@ from aspect_ci.answers.endpoint import endpoint_for
 from aspect_ci.answers.prefixes import Prefix, prefixes_of, worth_caching
 from aspect_ci.answers.request import AskSettings, Request
 from aspect_ci.model_spec import ModelSpec
-from aspect_ci.records import Answer, Usage
+from aspect_ci.records import Answer, Usage, total_cost
 
 _CHARACTERS_PER_TOKEN = 3.5
 _USUAL_OUTPUT = 3000  # tokens, thinking included: a guess, until stored answers say better
@@ -52,7 +52,7 @@ def estimate(requests: Iterable[Request], settings: AskSettings) -> Estimate:
         cached=cached,
         input_tokens=sum(usage.input for usage in usages),
         output_tokens=sum(usage.output for usage in usages),
-        cost=None if None in costs else sum(cost or 0.0 for cost in costs),
+        cost=total_cost(costs),
     )
 
 

@@ -3,9 +3,9 @@
 from pathlib import Path
 
 from aspect_ci.answers.line import missing
-from aspect_ci.answers.reply import MAX_ANSWER, TOO_LARGE
+from aspect_ci.answers.reply import TOO_LARGE
 from aspect_ci.errors import InputError
-from aspect_ci.records import Answer, CellId
+from aspect_ci.records import MAX_ANSWER, Answer, CellId
 
 
 def recorded_answer(folder: Path, cell: CellId) -> Answer:

@@ -4,12 +4,11 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from aspect_ci.answers.failure import Failure
-from aspect_ci.records import Answer, Usage
+from aspect_ci.records import MAX_ANSWER, Answer, Usage
 
 Json = dict[str, Any]
 Ending = Literal["complete", "truncated", "refused"]
 
-MAX_ANSWER = 2_000_000  # characters: about four times what 128,000 output tokens hold
 TOO_LARGE = f"the answer is longer than the limit of {MAX_ANSWER:,} characters"
 # What reading JSON of an unexpected shape raises.
 MALFORMED = (ValueError, LookupError, TypeError, AttributeError)

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass, field
 
-MAX_ANSWER = 4_000_000  # characters
 MAX_EDITS = 2_000  # blocks and hunks in an answer
 MAX_FILES = 5_000  # in a change
 MAX_FILE = 10_000_000  # bytes, before and after
@@ -43,8 +42,7 @@ class Hunk:
     start: int | None  # the index of its first old line, as its header claims
     old: list[str] = field(default_factory=list)
     new: list[str] = field(default_factory=list)
-    old_unended: bool = False  # no newline at the end of the file
-    new_unended: bool = False
+    new_unended: bool = False  # no newline at the end of the file
 
 
 @dataclass

@@ -123,7 +123,6 @@ class DiffParser:
         mark = ""
         for line in self.lines[self.at : end]:
             if line.startswith("\\ "):
-                hunk.old_unended |= mark != "+"
                 hunk.new_unended |= mark != "-"
                 continue
             mark = line[:1]
