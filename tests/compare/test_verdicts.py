@@ -50,6 +50,12 @@ def test_six_wins_are_enough():
     assert judge("W " * 6, "0 " * 6).verdict == "worse"
 
 
+def test_an_interval_passes_100_points_only_if_the_losing_arm_breaks_things():
+    assert judge("0 " * 8, "W " * 8).interval[1] == 1
+    assert judge("W " * 8, "0 " * 8).interval[0] == -1
+    assert 1.5 < judge("C 0 " * 4, "W " * 8).interval[1] <= 2
+
+
 def test_one_catastrophe_is_one_task():
     result = judge("W " * 15, "C " + "W " * 14)
     assert (result.verdict, result.differing, result.p) == ("inconclusive", 1, 1)

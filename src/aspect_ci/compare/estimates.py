@@ -1,7 +1,7 @@
 """How large an effect may be, and how large it must be for a suite to find it."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from statistics import NormalDist, fmean
 
 from aspect_ci.compare.significance import ALPHA
@@ -15,19 +15,32 @@ _EFFECT_VARIANCE = 0.01
 _TASKS_LOST = 3  # a small suite needs a large effect, which varies more between tasks
 
 
-def interval(differences: Sequence[float], significant: bool) -> tuple[float, float] | None:
+def interval(
+    differences: Sequence[float],
+    significant: bool,
+    limits: tuple[float, float] = (-_LARGEST, _LARGEST),
+) -> tuple[float, float] | None:
     """A cautious 95% interval for the mean, which leaves out zero just when the test does."""
     count = len(differences)
     if not _can_reject(count, ALPHA):
         return None
     mean = fmean(differences)
     reach = _student(1 - ALPHA / 2, count - 1) * _cautious_error(differences)
-    low, high = max(mean - reach, -_LARGEST), min(mean + reach, _LARGEST)
+    low, high = max(mean - reach, limits[0]), min(mean + reach, limits[1])
     if not significant:
         return min(low, 0.0), max(high, 0.0)
     if mean > 0:
         return max(low, min(mean, _BESIDE_ZERO)), high
     return low, min(high, max(mean, -_BESIDE_ZERO))
+
+
+def possible_effects(a: Iterable[float], b: Iterable[float]) -> tuple[float, float]:
+    """An effect passes 1 only as far as the losing arm's scores go below 0.
+
+    The arms' means would give tighter limits, but they are estimates too, and an interval cut at
+    them would miss the true effect up to half the time.
+    """
+    return min([0, *b]) - 1, 1 - min([0, *a])
 
 
 def detectable_effect(tasks: int, samples: int) -> float | None:

@@ -65,7 +65,10 @@ def compare(
     for index, (model, arm) in enumerate(names):
         score = scores[index]
         differences = score.differences
-        interval = estimates.interval(differences, significant=score.p <= ALPHA)
+        limits = estimates.possible_effects(
+            (a for _, a, _ in score.means), (b for _, _, b in score.means)
+        )
+        interval = estimates.interval(differences, significant=score.p <= ALPHA, limits=limits)
         withheld = _withheld(family[index], scored=len(differences))
         comparisons.append(
             Comparison(
