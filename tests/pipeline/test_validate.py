@@ -14,7 +14,10 @@ def test_each_fault_is_named_in_one_table(shop):
     shop.task("breaks", solution=SOLUTION + SECOND_HUNK.format("True"))
     shop.task("falls-short", HIDDEN_TESTS + "\ndef test_more():\n    assert total([]) == 1\n")
     shop.task("told", description=f"Write `{NEW_LINE}`.")
-    random = "\nimport pytest, random\n@pytest.mark.parametrize('n', range(30))\ndef test_luck(n):\n    assert random.random() < 0.5\n"
+    random = (
+        "\nimport pytest, random\n@pytest.mark.parametrize('n', range(30))\n"
+        "def test_luck(n):\n    assert random.random() < 0.5\n"
+    )
     shop.task("varies", HIDDEN_TESTS + random)
     result = shop.cli("validate")
     assert result.code == 1

@@ -59,6 +59,11 @@ def test_a_template_is_strict_and_sandboxed(shop, load, template, message):
     assert message in str(caught.value)
 
 
+def test_a_file_name_that_is_not_utf8_leaves_the_prompt_sendable(shop, load):
+    shop.commit({"shop/caf\udce9.txt": ""})
+    assert b"caf?.txt" in load().prompts["shop", "discount"]["kb"].text.encode()
+
+
 def test_the_layout_of_a_large_repo_is_short_and_counts_what_it_leaves_out():
     text = layout(f"src/p{a}/q{b}/m{c}.py" for a in range(40) for b in range(30) for c in range(20))
     assert len(text) <= MAX_CHARACTERS

@@ -74,7 +74,8 @@ def _render(template: Template, values: Mapping[str, object]) -> str:
         )
         place = f"{template.name}, line {line}" if line else template.name
         raise InputError(f"{place}: {str(error).rstrip('.')}. {hint}") from None
-    return "".join(pieces)
+    # File names that are not UTF-8 hold surrogates, which no provider accepts.
+    return "".join(pieces).encode(errors="replace").decode()
 
 
 def _about(
