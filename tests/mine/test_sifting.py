@@ -71,10 +71,16 @@ def test_a_pull_request_is_one_task_and_a_merge_of_branches_is_none(started):
     bare.git("switch", "-q", "main")
     bare.merge("stable", "Merge branch 'stable'")
 
+    bare.git("switch", "-qc", "undo")
+    change(bare, "undone")
+    bare.git("switch", "-q", "main")
+    undo = bare.merge("undo", "Merge pull request #8 from ann/undo\n\nRevert the fast path")
+
     found = sift(bare)
+    assert found.pop(undo) == "revert"
     assert list(found) == [fix, pull]
     assert [commit.subject for commit in found[pull].merged] == ["Add part", "Add rest"]
-    assert list(sift(bare, [pull[:7], "0" * 40, "a-tag"])) == [fix]
+    assert list(sift(bare, [pull[:7], "0" * 40, "a-tag"])) == [undo, fix]
     assert pull not in sift(bare, [part])
 
 

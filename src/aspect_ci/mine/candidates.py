@@ -21,7 +21,7 @@ _CHANGELOG = re.compile(
     r"(changelog\.d|changes|news(fragments)?|\.changeset)/[^/]+\.(md|rst|txt))$",
     re.IGNORECASE,
 )
-_REVERT = re.compile(r"revert\b|merge pull request \S+ from \S+/revert-", re.IGNORECASE)
+_REVERT = re.compile(r"(merge pull request .*\s+)?revert\b", re.IGNORECASE)
 _REVERTED = re.compile(r"This reverts commit ([0-9a-f]{40,64})")
 _RELEASE = re.compile(
     r"(chore(\(.*\))?: )?((bump|release|prepare|start)\b.*\b)?v?\d+\.\d+(\.\d+)?\S*( \(#\d+\))?",
@@ -129,7 +129,7 @@ class Sifter:
             return
         self._covered |= ids
         first = self._changes.setdefault(self._name(edit), commit.id)
-        if _REVERT.match(commit.subject) or _REVERTED.search(commit.message):
+        if _REVERT.match(commit.message) or _REVERTED.search(commit.message):
             yield Dropped(commit, "revert")
         elif ids & self._reverted:
             yield Dropped(commit, "reverted later")
