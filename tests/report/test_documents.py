@@ -206,3 +206,27 @@ def test_the_command_refuses_a_newer_format(tmp_path):
     done = _command(tmp_path / "run.json")
     assert done.returncode == 2
     assert "Upgrade aspect-ci" in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("usual", "last", "said"),
+    [
+        ({"fixed": 4}, {"fixed": 4}, ["too easy"]),
+        ({"fixed": 1}, {"fixed": 1}, ["too hard"]),
+        ({"status": "no_edit"}, {"status": "bad_edit"}, ["No answer could be applied"]),
+        ({"fixed": 4}, {"fixed": 3}, ["can detect"]),
+        ({"fixed": 1}, {"fixed": 3}, ["can detect"]),
+    ],
+)
+def test_tasks_that_leave_no_room_for_an_effect_are_named_as_the_cause(judged, usual, last, said):
+    cells = [cell(f"t{n}", arm, **usual) for n in range(8) for arm in ("base", "head")]
+    text = text_of(judged(run([*cells[:-1], cell("t7", "head", **last)])))
+    causes = ("too easy", "too hard", "No answer could be applied", "can detect")
+    assert [cause for cause in causes if cause in text] == said
+
+
+def test_recorded_answers_show_no_spend_anywhere(tmp_path):
+    report.write_reports(run([cell(arm="base", fixed=4), cell(fixed=4)]), tmp_path)
+    for name in ("report.md", "report.html"):
+        text = (tmp_path / name).read_text("utf-8")
+        assert not [word for word in ("on this run", "unknown", "Tokens", "Cost") if word in text]

@@ -81,7 +81,10 @@ def test_unknown_tokens_and_cost_are_never_zero():
     assert column(unpriced, "Cost") == ["unknown"] * 3
     head = report.headline(unpriced)
     assert (head.cost, head.cost_change) == (None, None)
-    assert "Unknown spend on this run" in Rendered(report.comment(unpriced)).text
+    assert Rendered(report.comment(unpriced)).text.splitlines()[1] == (
+        "No change in net tests · 0 new regressions · 0 new catastrophic failures"
+        " · Unknown amount spent on this run"
+    )
 
 
 def test_a_partly_known_cost_is_not_summed_as_if_whole():

@@ -74,7 +74,7 @@ def effects(comparison: Comparison) -> str:
         dots[kind].append({"value": (100 * effect, gap + row), "tooltip": tooltip})
         reach.append(abs(effect))
         if named:
-            ticks.append({"value": gap + row, "label": label(name, 24)})
+            ticks.append({"value": gap + row, "label": label(name, 32)})
     if not named:
         ticks.append({"value": gap + len(tasks) / 2, "label": count(len(tasks), "task")})
     edge = next((step for step in (50, 100, 150) if 100 * max(reach) <= step), 200)

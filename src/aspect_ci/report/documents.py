@@ -29,8 +29,8 @@ def _opening(figures: Figures, icon: bool = True) -> list[Block]:
     label, sentence = wording.verdict(figures)
     mark = f"{_ICONS.get(label, '⚪')} " if icon else ""
     blocks: list[Block] = [Heading((f"{mark}{label}: ", *sentence), 3)]
-    if figures.run.outcome == "ran":
-        blocks.append(Paragraph(wording.key_line(figures)))
+    if figures.run.outcome == "ran" and (line := wording.key_line(figures)):
+        blocks.append(Paragraph(line))
     return blocks
 
 

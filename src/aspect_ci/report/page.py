@@ -16,11 +16,12 @@ _MOST_CHARTS = 12  # of each kind
 
 
 def _tiles(figures: Figures) -> str:
-    if figures.run.outcome != "ran":
+    facts = wording.key_figures(figures)
+    if figures.run.outcome != "ran" or not facts:
         return ""
     items = "".join(
         f'<div class="tile{" alarm" if alarming else ""}"><b>{figure}</b> {words}</div>'
-        for figure, words, alarming in wording.key_figures(figures)
+        for figure, words, alarming in facts
     )
     scope = [Paragraph(wording.pair(figures.tallies[0]))] if figures.tallies[1:] else []
     return f'{html_blocks(scope)}<div class="tiles">{items}</div>'

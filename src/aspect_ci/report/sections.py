@@ -69,14 +69,19 @@ def _repo_rows(repo: str, tally: Tally, measures: Sequence[str]) -> list[list[Li
     ]
 
 
-def _totals(tally: Tally, room: Room, upright: bool) -> list[Block]:
+def _columns(tally: Tally) -> list[str]:
+    """The measures, without those that no cell has anything for."""
     cells = [cell for trial in tally.trials for arm in tally.arms for cell in trial.scored(arm)]
     wanted = {
         "timeout": any(cell.status == "timeout" for cell in cells),
         "tokens": any(cell.tokens for cell in cells),
         "cost": any(cell.tokens or cell.uncached_cost is not None for cell in cells),
     }
-    measures = [measure for measure in COLUMNS if wanted.get(measure, True)]
+    return [measure for measure in COLUMNS if wanted.get(measure, True)]
+
+
+def _totals(tally: Tally, room: Room, upright: bool) -> list[Block]:
+    measures = _columns(tally)
     header = ["Repo", "Arm", *(COLUMNS[measure][0] for measure in measures)]
     repos = list(tally.by("repo").items())
     blocks: list[Block] = []
@@ -182,7 +187,6 @@ def regressions(figures: Figures, room: Room) -> list[Block]:
 
 def efficiency(figures: Figures, room: Room) -> list[Block]:
     """What a resolved task took, counting the answers that failed."""
-    measures = ("tokens", "cost", "lines", "files")
 
     def each(tally: Tally, arm: str, measure: str) -> str:
         total, resolved = tally.total(arm, measure), tally.total(arm, "resolved")
@@ -192,6 +196,7 @@ def efficiency(figures: Figures, room: Room) -> list[Block]:
 
     blocks: list[Block] = []
     for tally in figures.tallies[: room.rows]:
+        measures = [m for m in _columns(tally) if m in ("tokens", "cost", "lines", "files")]
         rows: list[list[Line]] = [
             [name(model), name(arm), *(each(part, arm, measure) for measure in measures)]
             for model, part in tally.by("model").items()

@@ -9,7 +9,7 @@ from aspect_ci.report.figures import Break, Figures, Tally
 from aspect_ci.report.numbers import count, dollars, number, p_value, points
 from aspect_ci.report.outcome import deciding, headline_of, verdict_of
 from aspect_ci.report.room import clip
-from aspect_ci.run_record import Comparison
+from aspect_ci.run_record import UNUSABLE, Comparison
 
 _WITHHELD = {
     "missing": "too many cells are missing to judge",
@@ -72,23 +72,26 @@ def key_figures(figures: Figures) -> list[KeyFigure]:
     head, tally = headline_of(figures), figures.tallies[0]
     facts = []
     if head.net_tests is not None:
+        net = KeyFigure(number(head.net_tests, sign=True), "net tests")
         facts += [
-            KeyFigure(number(head.net_tests, sign=True), "net tests"),
+            net if head.net_tests else KeyFigure("No change", "in net tests"),
             _new(head.regressions, "regression", tally.breaks),
             _new(head.catastrophic, "catastrophic failure", tally.catastrophes),
         ]
     if head.cost_change is not None:
         facts.append(KeyFigure(f"{number(head.cost_change, sign=True)}%", "cost"))
-    if head.cost is None:
-        return [*facts, KeyFigure("Unknown", "spend on this run")]
-    return [*facts, KeyFigure(dollars(head.cost), "spent on this run")]
+    if head.cost is not None:
+        facts.append(KeyFigure(dollars(head.cost), "spent on this run"))
+    elif any(cell.tokens or cell.served_by for cell in figures.run.cells):  # a model was called
+        facts.append(KeyFigure("Unknown amount", "spent on this run"))
+    return facts
 
 
 def key_line(figures: Figures) -> Line:
     facts = key_figures(figures)
     line = [span for fact in facts for span in (" · ", Strong(fact.figure), f" {fact.words}")][1:]
     scope = (*pair(figures.tallies[0]), ": ") if figures.tallies[1:] else ()
-    return *scope, *line
+    return (*scope, *line) if line else ()
 
 
 def pair(tally: Tally) -> tuple[str, ...]:
@@ -96,7 +99,20 @@ def pair(tally: Tally) -> tuple[str, ...]:
     return (later[0], " against ", first) if later else (first,)
 
 
-def _effect(comparison: Comparison) -> Line:
+def _out_of_range(comparison: Comparison, tally: Tally) -> str:
+    """Why the arms tie, if it is that the tasks leave no room for an effect."""
+    scores = {score for task in comparison.per_task for score in (task.a, task.b)}
+    if scores == {1}:
+        return "Both resolved every one: these tasks are too easy for this model to show an effect."
+    cells = [cell for trial in tally.paired for arm in tally.arms for cell in trial.scored(arm)]
+    if not scores or comparison.differing or any(cell.status == "resolved" for cell in cells):
+        return ""
+    if all(cell.status in UNUSABLE for cell in cells):
+        return "No answer could be applied, so no effect could show."
+    return "Neither resolved any: these tasks may be too hard for this model to show an effect."
+
+
+def _effect(comparison: Comparison, tally: Tally) -> Line:
     if comparison.withheld:
         return Strong("No verdict"), f": {_WITHHELD[comparison.withheld]}."
     label = Strong(verdict_of(comparison).capitalize())
@@ -109,7 +125,9 @@ def _effect(comparison: Comparison) -> Line:
         f": {points(comparison.effect)} points ({interval}, {p_value(comparison.p)})."
         f" The arms differ on {comparison.differing:,} of {count(comparison.tasks, 'task')}."
     )
-    if comparison.verdict == "equivalent":
+    if why := _out_of_range(comparison, tally):
+        text += f" {why}"
+    elif comparison.verdict == "equivalent":
         text += f" Any effect is within {points(comparison.margin, sign=False)} points."
     elif comparison.verdict == "inconclusive" and comparison.detectable is not None:
         text += f" This suite can detect about {points(comparison.detectable, sign=False)} points."
@@ -166,7 +184,7 @@ def _tries(tally: Tally) -> list[Line]:
 def findings(figures: Figures, model: str, tally: Tally) -> list[Line]:
     """What can be said of one model in one pair of arms."""
     comparison = figures.comparison(model, tally.arms)
-    lines = [_effect(comparison), *_shifts(comparison)] if comparison else []
+    lines = [_effect(comparison, tally), *_shifts(comparison)] if comparison else []
     lines += [
         f"Noise: runs with identical inputs differ by up to {points(noise.spread, sign=False)}"
         f" points 95% of the time (from {count(noise.runs, 'nightly run')})."
