@@ -180,6 +180,17 @@ def test_a_file_that_does_not_parse_is_named(tmp_path):
     assert "- `deep.py` is nested over 500 deep" in deep
 
 
+def test_junk_that_takes_quadratic_time_is_given_up(tmp_path):
+    text = kb_text(tmp_path, SHOP | {"junk.cs": "a<" * 30_000})
+    assert "- `junk.cs` would take too long to parse" in text and "def cents" in text
+
+
+def test_a_long_file_is_read_whole_whatever_falls_between_its_chunks(tmp_path):
+    code = f"/* {'é€' * 5000} */\n" + "".join(f"const é{n} = 'ü';\n" for n in range(5000))
+    text = kb_text(tmp_path, {"a.js": code + "export function läst() {}"})
+    assert "`function läst()`" in text
+
+
 def test_syntax_newer_than_the_interpreter_is_read(tmp_path):
     assert "`def f[T](x: T)`" in kb_text(tmp_path, {"a.py": "type A = int\ndef f[T](x: T): ..."})
 

@@ -32,6 +32,11 @@ def listing(names: Sequence[str], most: int) -> str:
     return shown if len(names) <= most else f"{shown} and {len(names) - most} more"
 
 
+def listing_best(ranked: Sequence[str], most: int) -> str:
+    """The first few in alphabetical order, so that a change of rank among them changes no text."""
+    return listing([*sorted(ranked[:most]), *ranked[most:]], most)
+
+
 def folded(paths: Sequence[str]) -> list[str]:
     """Three or more files of one folder and type become `folder/{a,b,c}.py`."""
     groups: dict[tuple[str, str], list[str]] = {}

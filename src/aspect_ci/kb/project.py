@@ -1,19 +1,14 @@
 """Parses a folder's files, and follows names from one file to another."""
 
 import posixpath
-from collections.abc import Callable
-from functools import cache
 from pathlib import Path
-
-import tree_sitter
 
 from aspect_ci.kb import files
 from aspect_ci.kb.facts import Call, Joined, Name, Ref, Source, Symbol, Value, dotted
 from aspect_ci.kb.languages import LANGUAGES
 from aspect_ci.kb.languages.base import Language, Linker
+from aspect_ci.kb.parsing import LARGEST_FILE, syntax_tree
 
-LARGEST_FILE = 2_000_000
-DEEPEST_TREE = 500
 LONGEST_CHAIN = 40
 UNKNOWN = "…"
 _BY_SUFFIX = {suffix: language for language in LANGUAGES for suffix in language.grammars}
@@ -21,30 +16,6 @@ _BY_SUFFIX = {suffix: language for language in LANGUAGES for suffix in language.
 
 def language_of(path: str) -> Language | None:
     return _BY_SUFFIX.get(posixpath.splitext(path)[1])
-
-
-@cache
-def _grammar(load: Callable[[], object]) -> tree_sitter.Language:
-    return tree_sitter.Language(load())
-
-
-def _tree(path: str, language: Language, code: bytes) -> tree_sitter.Node | str:
-    """A file's syntax tree, or the reason why it can't be used."""
-    if len(code) > LARGEST_FILE:
-        return "is over 2 MB"
-    parser = tree_sitter.Parser(_grammar(language.grammars[posixpath.splitext(path)[1]]))
-    root = parser.parse(code).root_node
-    if root.has_error and (repaired := language.reader.repair(code)) != code:
-        root = parser.parse(repaired).root_node
-    if root.has_error:
-        return "does not parse"
-    # Finding a node costs its depth. Only a subtree with enough nodes can reach the limit.
-    level = [root]
-    for left in range(DEEPEST_TREE, 0, -1):
-        large = (node for node in level if node.descendant_count > left)
-        if not (level := [inner for node in large for inner in node.named_children]):
-            return root
-    return f"is nested over {DEEPEST_TREE} deep"
 
 
 class Project:
@@ -74,7 +45,7 @@ class Project:
             # Enough to tell the size once CRLF is LF.
             code = files.normalized(file.read(2 * LARGEST_FILE + 5))
         generated = files.is_generated(path, code)
-        tree = _tree(path, language, code)
+        tree = syntax_tree(path, language, code)
         if not isinstance(tree, str):
             source = self.sources[path] = Source(
                 path, language.name, files.is_test(path), generated

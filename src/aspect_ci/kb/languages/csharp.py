@@ -27,10 +27,6 @@ _GENERIC = "<>"
 class CSharpReader(NominalReader):
     BASE_LISTS = ("base_list",)
 
-    def read(self) -> None:
-        self.members(self.root, self.source.top, 0)
-        self.finish()
-
     def other(self, node: Node, outer: Symbol, depth: int) -> None:
         source = self.source
         if node.type == "using_directive":

@@ -19,10 +19,6 @@ _NAMING = {*TYPES, *METHODS, "enum_constant", "scoped_identifier", "package_decl
 class JavaReader(NominalReader):
     BASE_LISTS = ("superclass", "super_interfaces", "extends_interfaces")
 
-    def read(self) -> None:
-        self.members(self.root, self.source.top, 0)
-        self.finish()
-
     def other(self, node: Node, outer: Symbol, depth: int) -> None:
         name = self.text(child(node, "scoped_identifier", "identifier"))
         if node.type == "package_declaration":

@@ -31,6 +31,11 @@ class NominalReader(Reader):
     # The nodes that hold a type's bases.
     BASE_LISTS: ClassVar[tuple[str, ...]]
 
+    def read(self) -> None:
+        self.members(self.root, self.source.top, 0)
+        self.record_throws("object_creation_expression", "type")
+        self.record_uses(None)
+
     def type_name(self, text: str) -> str:
         """`List` for `List<Item>?`, and "" for an array or anything else without a plain name."""
         name = text.partition("<")[0].rstrip("?")
@@ -56,12 +61,6 @@ class NominalReader(Reader):
     def other(self, node: Node, outer: Symbol, depth: int) -> None:
         """Reads what is no type, method or field: an import, or something that holds members."""
         raise NotImplementedError
-
-    def finish(self) -> None:
-        for keyword in self.find(rb"new (?<=throw new )"):
-            if keyword.parent and keyword.parent.type == "object_creation_expression":
-                self.record_raise(keyword, self.field(keyword.parent, "type"))
-        self.record_uses(None)
 
     def declare(self, name: Node, holder: Node) -> None:
         """Notes the type of the variable, parameter or field that `holder` declares."""

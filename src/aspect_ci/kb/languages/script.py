@@ -49,9 +49,7 @@ class ScriptReader(DefinitionReader):
         wanted = {local for found in source.imports for _, local in found.names}
         if not source.test:
             record_sites(self)
-            for keyword in self.find(rb"new (?<=throw new )"):
-                if keyword.parent and keyword.parent.type == "new_expression":
-                    self.record_raise(keyword, self.field(keyword.parent, "constructor"))
+            self.record_throws("new_expression", "constructor")
             wanted.update(self.SELF, source.symbols, *(s.types for s in source.symbols.values()))
         values = self.record_uses(wanted)
         for index in self._erasable:

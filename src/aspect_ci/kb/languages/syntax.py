@@ -169,6 +169,12 @@ class Reader:
         if DOTTED.fullmatch(error) and error.rpartition(".")[2][0].isupper():
             self.owner(keyword).raises += (error,)
 
+    def record_throws(self, creation: str, field: str) -> None:
+        """Notes each `throw new X`. `creation` is the node type of `new`, and `field` holds X."""
+        for keyword in self.find(rb"new (?<=throw new )"):
+            if keyword.parent and keyword.parent.type == creation:
+                self.record_raise(keyword, self.field(keyword.parent, field))
+
     def record_uses(self, wanted: set[str] | None) -> set[str]:
         """Notes the dotted names that each symbol uses; gives the first names used as values.
 

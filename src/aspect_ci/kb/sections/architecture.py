@@ -11,7 +11,7 @@ from typing import Any
 from aspect_ci.kb import files
 from aspect_ci.kb.facts import Name, Ref, listed
 from aspect_ci.kb.graph import Graph, cycles
-from aspect_ci.kb.pages import Entry, Section, code, listing, prose
+from aspect_ci.kb.pages import Entry, Section, code, listing, listing_best, prose
 from aspect_ci.kb.project import Project
 from aspect_ci.kb.routes.route import Route
 
@@ -148,7 +148,7 @@ def _layout(graph: Graph) -> Iterator[Entry]:
         package = project.main.get(posixpath.normpath(folder + "__init__.py"))
         text = f"- {code(folder)}"
         if top:
-            text += f" → {listing(sorted(top[:5]) + top[5:], 5)}"
+            text += f" → {listing_best(top, 5)}"
         if package and package.top.doc:
             text += f". {prose(package.top.doc)}"
         users = {user for path in paths for user in graph.dependents[path]}

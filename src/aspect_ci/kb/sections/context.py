@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from aspect_ci.kb.facts import Ref
 from aspect_ci.kb.graph import Graph
-from aspect_ci.kb.pages import Entry, Section, code, listing
+from aspect_ci.kb.pages import Entry, Section, code, listing, listing_best
 from aspect_ci.kb.routes.route import Route
 
 LARGEST_CLUSTER = 5
@@ -136,5 +136,5 @@ def _integrations(graph: Graph) -> Iterator[Entry]:
                 users[name].add(path)
     for name, found in users.items():
         paths = sorted(found, key=lambda path: (-graph.file_rank(path), path))
-        where = listing(sorted(paths[:3]) + paths[3:], 3)
+        where = listing_best(paths, 3)
         yield Entry(f"- {_KIND_OF[name]}: {code(name)}, imported by {where}", len(paths))

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from aspect_ci.kb.facts import Ref, Source
 from aspect_ci.kb.files import ancestors, is_test
 from aspect_ci.kb.graph import Graph
-from aspect_ci.kb.pages import Entry, Section, code, listing
+from aspect_ci.kb.pages import Entry, Section, code, listing, listing_best
 from aspect_ci.kb.project import Project
 from aspect_ci.kb.routes.route import Route
 
@@ -102,7 +102,7 @@ def _tests(project: Project) -> Iterator[str]:
             tool for tool in sorted(_TEST_TOOLS) if any(p.startswith(tool + ".") for p in packages)
         ]
         using = f", and import {listing(tools, 5)}" if tools else ""
-        yield f"Tests are in {listing(sorted(where[:3]) + where[3:], 3)}{using}."
+        yield f"Tests are in {listing_best(where, 3)}{using}."
     for source in sorted(tests, key=lambda source: (source.path.count("/"), source.path)):
         if source.path.endswith("conftest.py"):
             symbols = source.symbols.values()
