@@ -23,7 +23,7 @@ from aspect_ci.records import MAX_ANSWER, Answer
 
 TIMEOUT = httpx2.Timeout(600, connect=15)  # of silence: a model may think without a word
 NO_KEY = "none"  # the SDKs insist on one
-_OPTIONS = {"follow_redirects": False}  # a redirect would carry the key to another host
+OPTIONS = {"follow_redirects": False}  # a redirect would carry the key to another host
 
 Results = dict[str, Answer | Failure]
 
@@ -75,7 +75,7 @@ class Client(ABC):
                 self.path,
                 cast_to=object,
                 body=body | self.streaming(),
-                options=_OPTIONS,
+                options=OPTIONS,
                 stream=True,
                 stream_cls=self.stream_class,
             )
@@ -98,16 +98,16 @@ class Client(ABC):
             raise
 
     async def get(self, path: str) -> Json:
-        found: Json = await self.sdk.get(path, cast_to=object, options=_OPTIONS)
+        found: Json = await self.sdk.get(path, cast_to=object, options=OPTIONS)
         return found
 
     async def post(self, path: str, body: Json) -> Json:
-        made: Json = await self.sdk.post(path, cast_to=object, body=body, options=_OPTIONS)
+        made: Json = await self.sdk.post(path, cast_to=object, body=body, options=OPTIONS)
         return made
 
     async def read_results(self, path: str, read: Callable[[Json], Answer]) -> Results:
         """Reads a batch's JSON lines. One bad line does not spoil the others."""
-        response = await self.sdk.get(path, cast_to=httpx2.Response, options=_OPTIONS)
+        response = await self.sdk.get(path, cast_to=httpx2.Response, options=OPTIONS)
         results: Results = {}
         for line in map(json.loads, filter(None, response.content.splitlines())):
             try:

@@ -12,7 +12,7 @@ import httpx2
 
 from aspect_ci.answers import prices
 from aspect_ci.answers.budget import Hold, OverBudget
-from aspect_ci.answers.client import Client
+from aspect_ci.answers.client import OPTIONS, Client
 from aspect_ci.answers.failure import Failure
 from aspect_ci.answers.line import ATTEMPTS, Line
 from aspect_ci.answers.reply import Json, Reply
@@ -97,7 +97,7 @@ class Gateway:
         self, client: Client, body: Json, headers: Mapping[str, str], hold: Hold
     ) -> Exchange:
         line, reply, answered = self._line, Reply(), False
-        options = {"follow_redirects": False, "headers": headers}
+        options = {**OPTIONS, "headers": headers}
         try:
             with client.failures():
                 response = await client.sdk.post(
