@@ -1,6 +1,7 @@
 """Gets every request its answer: from the cache, from a batch or from a stream."""
 
 import asyncio
+import gc
 from collections import Counter
 from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Iterable
 from typing import Any, Self
@@ -15,6 +16,9 @@ from aspect_ci.model_spec import ModelSpec
 from aspect_ci.records import Answer, Prompt
 
 _MOST_REASONS = 5
+# New objects between collections. Calls in flight outlive the default's, and are then walked again
+# and again with every waiting call, so that CPU time grows faster than the number of calls.
+_COLLECT_AFTER = 20_000
 
 RunAgent = Callable[[Request, Line], Awaitable[Answer]]
 
@@ -39,9 +43,12 @@ class Asker:
         self._missing: Counter[tuple[str, str]] = Counter()
 
     async def __aenter__(self) -> Self:
+        self._thresholds = gc.get_threshold()
+        gc.set_threshold(_COLLECT_AFTER)
         return self
 
     async def __aexit__(self, kind: type[BaseException] | None, *_: object) -> None:
+        gc.set_threshold(*self._thresholds)
         finished = not (kind or self._error or self._missing)
         finished &= all(result.done() for result in self._results.values())
         for task in self._tasks:
