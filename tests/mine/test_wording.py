@@ -59,6 +59,7 @@ def test_python_names_and_messages_that_tests_need_are_stated(tmp_path):
     before = "def old(a):\n    pass\ndef same(a):\n    pass\nclass Cart:\n    pass\n"
     after = '''\
 LIMIT = 3
+ERRORS = ["Must be one of: {choices}."]
 def old(a, *, strict: bool = False):
     """A cart is far too big."""
     local = 1
@@ -75,11 +76,12 @@ class Cart:
 '''
     tests = """\
 old(1, strict=True), same(LIMIT), Cart("a").items, c._peek(), local  # helper
-raises(match="is too big"), "far too big"
+raises(match="is too big"), "far too big", "Must be one of: a, b."
 """
     assert expectations(tmp_path, "cart.py", before, after, tests) == (
         "The tests expect cart.py to have `LIMIT`, `old(a, *, strict)`, `Cart.__init__(owner)`, "
         "`Cart.items`, `Cart._peek()`.",
+        "The tests look for the text `Must be one of:`.",
         "The tests look for the text `is too big`.",
     )
 

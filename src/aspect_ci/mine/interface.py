@@ -30,6 +30,7 @@ _FIELD = (
 )
 _ASSIGNED = re.compile(r"(?:(?:self|this|(?:module\.)?exports)\.)([\w$]+)|([\w$]+)")
 _TEXT = ("string_content", "string_fragment")
+_PLACEHOLDER = re.compile(r"\{[^{}]*\}|%(?:\(\w+\))?[sdr]")
 _WORD = re.compile(r"[^\W\d][\w$]*")
 _SHORTEST_TEXT = 8
 _MOST = 12
@@ -125,7 +126,7 @@ def _names(old: _Contents, new: _Contents, used: set[str]) -> Iterator[str]:
 
 
 def _messages(written: list[str], wanted: list[str], earlier: str) -> Iterator[str]:
-    for text in (text.strip() for text in written):
+    for text in (piece.strip() for whole in written for piece in _PLACEHOLDER.split(whole)):
         for other in (other.strip() for other in wanted):
             shared = min(text, other, key=len)
             telling = len(shared) >= _SHORTEST_TEXT and " " in shared and shared not in earlier
