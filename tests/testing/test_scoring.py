@@ -119,7 +119,8 @@ def test_the_repos_own_options_stop_no_run_early(shop):
 
 
 def test_hidden_tests_that_import_a_new_name_need_no_solution(shop):
-    hidden = "from shop.cart import vat\ndef test_a(): assert vat(10) == 2\ndef test_b(): assert vat(0) == 0\n"
+    hidden = "from shop.cart import vat\ndef test_a(): assert vat(10) == 2\n"
+    hidden += "def test_b(): assert vat(0) == 0\n"
     shop.task("discount", hidden, solution=None)
     cells = shop.score(
         good=on_import("def vat(x): return x / 5"), half=on_import("def vat(x): return 0"), idle=FIX

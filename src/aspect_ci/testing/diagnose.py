@@ -81,7 +81,7 @@ def task_problem(baseline: Baseline) -> str:
     if not baseline.reference:
         if problem := _unproven_problem(baseline.task, first.untouched):
             return problem
-        may_run = "skipped" in first.untouched.tests.values()
+        may_run = "skipped" in first.untouched.tests.values() or first.untouched.skipped_files
         if targets(baseline) or may_run:
             return ""
         return "none of its hidden tests fails untouched. Add one that does, or remove the task."

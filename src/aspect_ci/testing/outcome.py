@@ -38,6 +38,7 @@ class Outcome(Record):
     tests: dict[str, State] = {}
     messages: dict[str, str] = {}
     uncollected: dict[str, str] = {}  # file to cause
+    skipped_files: dict[str, str] = {}  # likewise, for those that skip themselves as they load
     seconds: float = 0
     created: float = Field(default_factory=time.time)
     imports: Imports | None = None
@@ -57,7 +58,7 @@ class Outcome(Record):
                 if self.tests[test] == "skipped"
                 else message
             )
-        for place, cause in self.uncollected.items():
+        for place, cause in (self.uncollected | self.skipped_files).items():
             if lies_in(test, place):
                 return cause
         return f"Not run. {self.reason or 'It was not collected.'}"
@@ -81,7 +82,7 @@ class Report(Record):
 
 
 class _Note(Record):
-    event: Literal["start", "uncollected", "fatal", "stale"]
+    event: Literal["start", "uncollected", "skipped_file", "fatal", "stale"]
     id: str = ""
     message: str = ""
 
@@ -114,6 +115,7 @@ class _Reader:
         self.tests: dict[str, State] = {}
         self.messages: dict[str, str] = {}
         self.uncollected: dict[str, str] = {}
+        self.skipped_files: dict[str, str] = {}
         self.imports: Imports | None = None
         self.finished = self.stale = False
         self.running = self.fatal = ""
@@ -150,6 +152,8 @@ class _Reader:
                 self.running = self.text(event.id)
             elif event.event == "uncollected":
                 self.uncollected[self.text(event.id)] = self.message(event.message)
+            elif event.event == "skipped_file":
+                self.skipped_files[self.text(event.id)] = self.message(event.message)
             elif event.event == "fatal":
                 self.fatal = self.message(event.message)
             else:
@@ -199,6 +203,7 @@ def read_report(report: Report, junit: bool) -> Outcome:
         tests=reader.tests,
         messages=reader.messages,
         uncollected=reader.uncollected,
+        skipped_files=reader.skipped_files,
         seconds=report.seconds,
         imports=reader.imports,
     )

@@ -21,6 +21,13 @@ class Part:
     job: Job
     untouched: Outcome
     flaky: set[str] = field(default_factory=set)  # grows as repeats disagree
+    standing: frozenset[str] = frozenset()  # pass untouched, but can't be loaded here; see `kept`
+
+    def lost(self, outcome: Outcome) -> set[str]:
+        """The tests that pass untouched, and not in this run."""
+        before = {*filter(self.untouched.passed, self.untouched.tests)}
+        before |= self.standing & outcome.tests.keys()
+        return {test for test in before if not outcome.passed(test)}
 
 
 def hidden_modules(task: Task) -> tuple[str, ...]:

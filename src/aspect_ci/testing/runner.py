@@ -13,11 +13,12 @@ from aspect_ci.store import Store, digest
 from aspect_ci.suite_records import Files, RunnerSpec, Tree
 from aspect_ci.testing.launch import Workplace, worker_launch
 from aspect_ci.testing.outcome import Imports, Outcome, Report, read_report
+from aspect_ci.testing.renames import FirstIds
 from aspect_ci.testing.sandbox import Isolation
 from aspect_ci.testing.slots import Slots
 from aspect_ci.testing.workers import Pool, Worker, WorkerFailed
 
-_VERSION = 1  # of what a job does; raise it when stored outcomes would no longer hold
+_VERSION = 2  # of what a job does; raise it when stored outcomes would no longer hold
 _START_TIMEOUT = 300
 _MAX_RESTARTS = 6
 _PATCH_BEFORE_IMPORT = {"gevent.monkey", "eventlet.patcher"}
@@ -59,6 +60,7 @@ class Runner:
         self._plans = Store(place.environment.folder / "imports", Imports)
         self._running: dict[str, asyncio.Event] = {}
         self._unstored: dict[str, Outcome] = {}
+        self._first_ids: dict[str, FirstIds] = {}
         self._imports: Imports | None = None
         self._scope = digest(
             _VERSION,
@@ -120,6 +122,13 @@ class Runner:
 
     async def _once(
         self, job: Job, mode: Mode, attempt: int = 0, alone: bool = False, since: float = 0
+    ) -> Outcome:
+        outcome = await self._outcome(job, mode, attempt, alone, since)
+        tests = digest(job.tree.digest, dict(job.hidden))
+        return self._first_ids.setdefault(tests, FirstIds()).restore(outcome)
+
+    async def _outcome(
+        self, job: Job, mode: Mode, attempt: int, alone: bool, since: float
     ) -> Outcome:
         key = digest(self._scope, job.key, mode, attempt, alone)
         while other := self._running.get(key):

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from aspect_ci.run_record import Status, TaskRecord
 from aspect_ci.store import digest
 from aspect_ci.suite_records import Files, Task
-from aspect_ci.testing.outcome import Outcome, lies_in
+from aspect_ci.testing.outcome import Outcome, file_of, lies_in
 from aspect_ci.testing.parts import Part
 from aspect_ci.testing.trial import Attempt
 
@@ -81,6 +81,7 @@ def _unproven_targets(part: Part, attempts: list[Attempt]) -> set[str]:
     for place in before.uncollected:
         inside = {test for test in new if part.role == "overlaid" or lies_in(test, place)}
         found |= inside or {place}
+    found |= {test for place in before.skipped_files for test in new if lies_in(test, place)}
     if not before.tests:
         found |= new
     return found
@@ -100,7 +101,10 @@ def _targets_by_part(baseline: Baseline, trials: Sequence[Trial]) -> list[set[st
         else:
             attempts = [trial.attempts[index] for trial in trials if trial.attempts]
             tests = _unproven_targets(part, attempts) - baseline.unrelated
-        found.append(tests - baseline.flaky)
+        tests -= baseline.flaky
+        # In a file that only follows moved code, the older tests are all that there is to fix.
+        with_new = set(map(file_of, tests - part.standing))
+        found.append(tests - {test for test in part.standing if file_of(test) in with_new})
     return found
 
 
@@ -151,8 +155,10 @@ def score(baseline: Baseline, trials: Sequence[Trial]) -> tuple[TaskRecord, list
     states = {
         test: state for part in baseline.parts for test, state in part.untouched.tests.items()
     }
-    counts = Counter(state for test, state in states.items() if test not in flaky)
     all_targets = set().union(*wanted)
+    for part in baseline.parts:
+        states.update((test, "passed") for test in part.standing - all_targets - states.keys())
+    counts = Counter(state for test, state in states.items() if test not in flaky)
     task = baseline.task
     record = TaskRecord(
         repo=task.repo,

@@ -11,6 +11,7 @@ from aspect_ci.errors import InputError
 from aspect_ci.suite_records import Files, Task
 from aspect_ci.testing import diagnose
 from aspect_ci.testing.environment import locate, provide
+from aspect_ci.testing.kept import standing
 from aspect_ci.testing.launch import workplace
 from aspect_ci.testing.parts import Part, Role, jobs_for, own_job
 from aspect_ci.testing.recipe import recipe_for
@@ -123,6 +124,7 @@ class Tester:
                 for role, job in jobs.items()
             )
         )
+        parts = [await self._with_standing(task, part) for part in parts]
         baseline = Baseline(task, tuple(parts), solution)
         if "own" in jobs or ("overlaid" in jobs and solution is None):
             own = await self.own_suite(task)
@@ -141,6 +143,17 @@ class Tester:
             reference = await self.trial(replace(baseline, parts=with_targets), solution)
             baseline = replace(baseline, reference=reference)
         return baseline
+
+    async def _with_standing(self, task: Task, part: Part) -> Part:
+        """Where hidden files keep older tests from loading, the own suite says which ones pass."""
+        before = part.untouched
+        holds_older = part.role == "overlaid" or task.tree.blobs.keys() & set(part.job.paths)
+        loads = before.ending == "finished" and not before.uncollected
+        if loads or part.role == "own" or not holds_older or task.runner.test_command:
+            return part
+        own = await self.own_suite(task)
+        found = standing(task, own.untouched) - before.tests.keys() if own else ()
+        return replace(part, standing=frozenset(found))
 
     async def _needs_cold(self, baseline: Baseline) -> bool:
         """Calibration sees one task. Another's tests may be the ones that fail only when warm."""
@@ -217,7 +230,7 @@ class Tester:
         wanted, left_out = targets(baseline), baseline.broken_by_solution | baseline.flaky
         for part in baseline.parts:
             outcome = await runner.run(replace(part.job, answer=files))
-            if set(filter(part.untouched.passed, outcome.varies_from(part.untouched))) - left_out:
+            if part.lost(outcome) - left_out:
                 return False
             wanted = {test for test in wanted if not outcome.passed(test)}
             if wanted and part.role == "hidden" and baseline.parts[-1].role == "own":

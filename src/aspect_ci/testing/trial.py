@@ -56,10 +56,6 @@ def _wreck(part: Part, outcome: Outcome, job: Job, junit: bool) -> str:
     return ""
 
 
-def _lost(part: Part, outcome: Outcome) -> set[str]:
-    return set(filter(part.untouched.passed, part.untouched.varies_from(outcome)))
-
-
 async def _first_run(runner: Runner, part: Part, job: Job) -> Outcome:
     outcome = await runner.run(job)
     if outcome.ending in ("finished", part.untouched.ending):
@@ -107,7 +103,7 @@ async def _check_untouched(
     repeats = []
     if fixed and part.role != "own":
         repeats.append(runner.run(part.job, 1, alone=True))
-    if _lost(part, outcome) or (fixed and (part.role == "own" or not proven)):
+    if part.lost(outcome) or (fixed and (part.role == "own" or not proven)):
         count = 1 if wrecked else _UNTOUCHED_REPEATS[part.role]
         since = outcome.created - _SAME_TIME
         repeats += [runner.run(part.job, 2 + number, since=since) for number in range(count)]
@@ -122,7 +118,7 @@ async def attempt(runner: Runner, part: Part, files: Files, proven: bool = True)
     job = replace(part.job, answer=files)
     outcome = await _first_run(runner, part, job)
     wreck = _wreck(part, outcome, job, junit=bool(runner.spec.test_command))
-    lost = _lost(part, outcome)
+    lost = part.lost(outcome)
     if lost and outcome.ending == "finished":
         lost = await _repeating(runner, job, lost, bool(wreck))
         if wreck and not lost:

@@ -17,6 +17,21 @@ from . import imports
 MAX_MESSAGE = 1000
 _RANK = {"": 0, "skipped": 1, "passed": 2, "error": 3, "failed": 4}
 Wrapper = Generator[None, Any, None]
+# Every test runs, in this process and in file order, whatever the repo's own options say.
+_OPTIONS = {
+    "maxfail": 0,
+    "stepwise": False,
+    "numprocesses": 0,
+    "dist": "no",
+    "randomly_reorganize": False,
+    "randomly_seed": 1,
+    "random_order_enabled": False,
+    "random_order_bucket": "none",
+}
+
+
+def _why_skip(report: Any) -> str:
+    return str(report.longrepr[2]) if isinstance(report.longrepr, tuple) else "expected to fail"
 
 
 class Recorder:
@@ -55,12 +70,23 @@ class Recorder:
 
     @pytest.hookimpl(hookwrapper=True)
     def pytest_cmdline_main(self, config: Any) -> Wrapper:
-        # Every test runs, in this process, whatever the repo's own options say.
-        vars(config.option).update(maxfail=0, numprocesses=0, dist="no", stepwise=False)
+        vars(config.option).update(_OPTIONS)
         yield
+
+    @pytest.hookimpl(hookwrapper=True)
+    def pytest_make_collect_report(self, collector: Any) -> Wrapper:
+        outcome = yield
+        if not outcome.excinfo and (report := outcome.get_result()).skipped:
+            self._write(event="skipped_file", id=self._path(collector), message=_why_skip(report))
 
     def pytest_itemcollected(self, item: Any) -> None:
         self._ids[item.nodeid] = f"{self._path(item)}::{item.nodeid.partition('::')[2]}"
+
+    @pytest.hookimpl(hookwrapper=True)
+    def pytest_runtest_protocol(self, item: Any) -> Wrapper:
+        # Files outside pytest's rootdir can share a node id, and plugins can change one.
+        self.pytest_itemcollected(item)
+        yield
 
     def pytest_exception_interact(self, node: Any, call: Any, report: Any) -> None:
         message = self._describe(call.excinfo.value)
@@ -80,10 +106,7 @@ class Recorder:
             self._fallback = str(report.longrepr).strip().rpartition("\n")[2]
         elif report.skipped:
             state = "skipped"
-            reason = (
-                report.longrepr[2] if isinstance(report.longrepr, tuple) else "expected to fail"
-            )
-            self._fallback = self._fallback or reason
+            self._fallback = self._fallback or _why_skip(report)
         else:
             is_test = report.when == "call" and not hasattr(report, "context")
             state = "passed" if report.passed and is_test else ""
@@ -107,12 +130,11 @@ def warm_up() -> None:
 def run(job: dict[str, Any], root: str, results: int, preloaded: set[str] | None) -> int:
     """`preloaded` holds the variables that a warm worker's imports read; None when cold."""
     process = os.getpid()
+    getpid, send, dumps = os.getpid, os.write, json.dumps  # a fixture may patch these for a while
 
     def write(**event: object) -> None:
-        if os.getpid() == process:  # not in a child that a test forked
-            os.write(
-                results, json.dumps(event, ensure_ascii=False).encode(errors="replace") + b"\n"
-            )
+        if getpid() == process:  # not in a child that a test forked
+            send(results, dumps(event, ensure_ascii=False).encode(errors="replace") + b"\n")
 
     def changed(key: str) -> None:
         if preloaded and key in preloaded:
@@ -125,7 +147,7 @@ def run(job: dict[str, Any], root: str, results: int, preloaded: set[str] | None
         watch = imports.survey(lambda found: write(event="imports", imports=found))
     else:
         watch = nullcontext()  # type: ignore[assignment]
-    arguments = ["--continue-on-collection-errors", "--tb=native", "-p", "no:randomly", "-q"]
+    arguments = ["--continue-on-collection-errors", "--tb=native", "-q"]
     sys.argv = [os.path.join(os.path.dirname(pytest.__file__), "__main__.py"), *arguments]
     sys.argv += job["arguments"]
     sys.path.insert(0, os.getcwd())  # as `python -m pytest` does
