@@ -3,6 +3,7 @@
 import pytest
 
 from aspect_ci.errors import InputError
+from aspect_ci.pipeline.work import with_real_differences
 
 TEXT = "Discounts are fractions of one.\n"
 
@@ -110,3 +111,59 @@ def test_a_generated_kb_describes_the_commit_that_each_task_starts_at(shop, load
     assert "rebate_for" in prompts["shop", "discount"]["kb"].text
     old = prompts["shop", "old"]["kb"].text
     assert ("generated/map.md" in old, "rebate" in old) == (True, False)
+
+
+def test_a_pattern_takes_no_earlier_run_no_other_task_no_key_and_nothing_ignored(shop, load):
+    (shop.root / "tasks").rename(shop.root / "bench")
+    (shop.root / "tasks").symlink_to("bench")
+    shop.configure(repo={"kb": ["**/*.md", "docs"]})
+    other = {"old/x/task.yaml": "", "old/x/hidden/tests/cases.md": "", "bench/shop/how.md": ""}
+    base = shop.commit({"docs/a.txt": "A", ".gitignore": "build/\n*.tmp.md\n", **other})
+    names = "out/run.json out/report.md docs/.env.local docs/.envrc build/x/b.md docs/new/c.tmp.md"
+    shop.write(dict.fromkeys(names.split(), "private"))
+    work = load()
+    assert list(kbs(work)["kb"]) == ["AGENTS.md", "docs/a.txt"]
+    assert "bench" not in work.prompts["shop", "discount"]["kb"].text
+    assert load(base=base).suite.repos == ()
+
+
+def test_a_kb_in_a_submodule_is_compared_when_the_submodule_moves(shop, load):
+    def publish(text):
+        shop.write({"kb/a.md": text})
+        shop.git("-C", "kb", "add", ".")
+        shop.git("-C", "kb", "commit", "-m", text)
+        return shop.commit()
+
+    shop.git("init", "kb")
+    shop.configure(repo={"kb": ["kb/*.md"]})
+    base, head = publish("old"), publish("new")
+    assert kbs(load(base=base)) == {"base": {"kb/a.md": "old"}, "head": {"kb/a.md": "new"}}
+    assert load(base=head).suite.repos == ()
+
+
+def test_a_pull_request_that_adds_a_config_in_a_subfolder(shop, load):
+    (shop.root / "ci").mkdir()
+    shop.git("mv", "tasks", "ci/tasks")
+    base = shop.commit({"aspect-ci.yaml": None})
+    shop.commit({"ci/aspect-ci.yaml": "repos: {shop: {source: .., kb: ../AGENTS.md}}"})
+    assert load(shop.root / "ci", base=base).suite.repos == ()
+    shop.commit({"AGENTS.md": "new"})
+    work = load(shop.root / "ci", base=base)
+    assert kbs(work) == {"base": {"../AGENTS.md": TEXT}, "head": {"../AGENTS.md": "new"}}
+
+
+def test_a_commit_that_also_changed_the_kb_does_not_show_it_to_every_arm(shop, load):
+    shop.commit({"app/test/util.py": "", "app/main.py": ""})
+    shop.configure(repo={"workdir": "app"})
+    changes = {"AGENTS.md": "new", "app/main.py": "x = 1", "app/test/util.py": "x = 2"}
+    shop.write({"tasks/shop/old/task.yaml": f"description: x\ncommit: {shop.commit(changes)}"})
+    task = load().tasks["shop", "old"]
+    assert (task.files, list(task.hidden)) == (("app/main.py",), ["app/test/util.py"])
+
+
+def test_a_third_arm_does_not_hide_that_two_are_the_same(shop, load):
+    shop.configure(arms={"copy": {"kb": []}})
+    [note] = with_real_differences(load()).suite.notes
+    assert note.startswith("copy has the same prompts as baseline")
+    with pytest.raises(InputError, match="baseline and copy have the same prompts"):
+        with_real_differences(load(arms=("baseline", "copy", "kb")))

@@ -37,6 +37,8 @@ def config(text):
         (REPOS + "arms: {head: {}}", "built in"),
         ("repos:\n\tshop: {}", "Indent with spaces"),
         ("repos:\n  shop:\n    kb: [*.md]", "single quotes"),
+        (REPOS + "samples:\xa03\nmax_cost: 1", "no-break spaces"),
+        (f"```yaml\n{REPOS}```", "Remove the code fence"),
         ("", "repos: is required"),
         ("- a", "should be a mapping"),
         ("repos: {caf\xe9: {}}".encode("cp1252"), "UTF-8"),

@@ -25,7 +25,7 @@ def test_a_plain_folder_leaves_out_secrets_environments_and_earlier_runs(shop, l
     shutil.rmtree(shop.root / ".git")
     shop.write({".gitignore": "build/\n"})
     before = files(load())
-    names = ".env shop/.env.local build/x.py env/pyvenv.cfg env/x.py out/run.json out/report.md"
+    names = ".env .envrc a/.env.local build/x.py env/pyvenv.cfg env/x.py out/run.json out/report.md"
     shop.write(dict.fromkeys(names.split(), ""))
     assert files(load()) == before
 
@@ -39,3 +39,12 @@ def test_a_ref_is_resolved_once_and_recorded(shop, load):
         work = load()
         assert work.suite.repos[0].tree.commit == commit
         assert ("later.py" in files(work), "tests/test_cart.py" in files(work)) == (False, True)
+
+
+def test_tracked_files_of_variables_lose_our_keys_and_keep_the_rest(shop, load):
+    names = [".env.test", ".envrc", "ci/prod.env"]
+    keys = "export\tOPENAI_API_KEY=secret\nANTHROPIC_CUSTOM_HEADERS = 'x-api-key: secret'\n"
+    shop.task("discount", files=names)
+    shop.commit(dict.fromkeys(names, f"{keys}PORT=80\n"))
+    text = load().prompts["shop", "discount"]["kb"].text
+    assert (text.count("PORT=80"), "secret" in text) == (3, False)

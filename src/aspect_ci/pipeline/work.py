@@ -103,6 +103,25 @@ def open_work(config: Path | None, selection: Selection) -> Iterator[Work]:
         yield prepare(project, load_suite(project, selection, scratch))
 
 
+def _idle_arms(work: Work, repo: Repo) -> list[str]:
+    """Among three or more arms, those that equal the first. The second one gives the verdict."""
+    given: dict[str, list[tuple[Prompt, str]]] = {arm.name: [] for arm in repo.arms}
+    for request in work.requests:
+        if request.cell.repo == repo.name:
+            given[request.cell.arm].append((request.prompt, request.brief))
+    first, second, *further = given
+    if given[second] == given[first] and not work.suite.base:
+        raise InputError(
+            f"{work.suite.name}: repos.{repo.name}.kb: {first} and {second} have the same prompts, "
+            "so there is nothing to compare. Name KB files that hold text, or choose with --arms."
+        )
+    return [
+        f"{name} has the same prompts as {first} in {repo.name}, so they share answers."
+        for name in (second, *further)
+        if given[name] == given[first]
+    ]
+
+
 def with_real_differences(work: Work) -> Work:
     """Never pays to compare a prompt with itself. A pull request may rightly leave prompts be."""
     suite = work.suite
@@ -130,6 +149,7 @@ def with_real_differences(work: Work) -> Work:
         for model in suite.models
         if repo.name not in names and (repo.name, model.label) not in reached
     ]
+    notes += [note for r in compared if r.name not in names for note in _idle_arms(work, r)]
     notes += work.briefs.notes
     repos = tuple(repo for repo in suite.repos if repo.name not in names)
     return replace(work, suite=replace(suite, repos=repos, notes=(*suite.notes, *notes)))

@@ -73,7 +73,7 @@ def _render(template: Template, values: Mapping[str, object]) -> str:
             f'Did you mean "{close[0]}"?' if close else f"A template can use: {', '.join(values)}."
         )
         place = f"{template.name}, line {line}" if line else template.name
-        raise InputError(f"{place}: {str(error).rstrip('.')}. {hint}") from None
+        raise InputError(f"{place}: {str(error).rstrip('.') or 'out of memory'}. {hint}") from None
     # File names that are not UTF-8 hold surrogates, which no provider accepts.
     return "".join(pieces).encode(errors="replace").decode()
 

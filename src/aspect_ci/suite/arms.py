@@ -5,6 +5,7 @@ import posixpath
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 from pydantic import ConfigDict
 
@@ -13,7 +14,8 @@ from aspect_ci.kb_imports import imports_in
 from aspect_ci.records import Record
 from aspect_ci.suite.project import Project
 from aspect_ci.suite.schema import GENERATED, ArmConfig
-from aspect_ci.suite.source import Source
+from aspect_ci.suite.snapshot import holds_solutions
+from aspect_ci.suite.source import Located, Source
 from aspect_ci.suite.versions import (
     MAX_KB,
     CommitFiles,
@@ -55,6 +57,7 @@ class Arms:
         self._project = project
         self._files = WorkingFiles(project.top, project.in_git)
         self._found: dict[tuple[Version, str], list[str]] = {}
+        self._solved: dict[tuple[Version, str], bool] = {}
         self._head: Version = self._files
         self._base: Version | None = None
         self._earlier: _EarlierConfig | None = None
@@ -68,20 +71,35 @@ class Arms:
                 data = self._base.read(resolve(self._base, project.name))
                 self._earlier = parse_model(data, project.name, _EarlierConfig)
         self._tasks = tuple(
-            f"{os.path.relpath(project.tasks_of(repo), project.top)}/"
+            f"{os.path.relpath(project.tasks_of(repo).resolve(), project.top)}/"
             for repo in project.config.repos
         )
 
     def _version(self, option: str, revision: str) -> tuple[Version, str]:
         project = self._project
-        source = Source.open(option, ".", project.top, project.cache, project.env)
-        at = source.locate(revision)
-        return CommitFiles(at.repository, at.commit, self._files), at.commit
+
+        def locate(folder: Path, revision: str) -> Located:
+            return Source.open(option, ".", folder, project.cache, project.env).locate(revision)
+
+        at = locate(project.top, revision)
+        return CommitFiles(at, self._files, locate), at.commit
+
+    def _barred(self, version: Version, path: str) -> bool:
+        """Whether it lies in a task of any suite, or in what an earlier run wrote."""
+        folder = posixpath.dirname(path)
+        if path.startswith(self._tasks):
+            return True
+        if not posixpath.basename(folder).strip(".") or folder == self._project.folder:
+            return False
+        if (version, folder) not in self._solved:
+            names = version.names(folder) if version.is_folder(folder) else ()
+            self._solved[version, folder] = holds_solutions(names) or self._barred(version, folder)
+        return self._solved[version, folder]
 
     def _find(self, version: Version, pattern: str) -> list[str]:
         if (version, pattern) not in self._found:
             self._found[version, pattern] = find(
-                version, self._project.folder, pattern, lambda path: path.startswith(self._tasks)
+                version, self._project.folder, pattern, lambda path: self._barred(version, path)
             )
         return self._found[version, pattern]
 
@@ -106,9 +124,10 @@ class Arms:
             for path in self._find(version, pattern) if pattern != GENERATED else ():
                 paths.setdefault(resolve(version, path), path)
         kb, size = {}, 0
+        version.expect(paths)
         for path in paths.values():
             text = read_text(version, path)
-            if (size := size + len(text)) > MAX_KB:
+            if (size := size + len(text.encode())) > MAX_KB:
                 raise InputError(
                     f"{self._project.name}: {definition.field}.kb: holds more than the limit of "
                     f"{MAX_KB >> 20} MB. Narrow its patterns."
@@ -126,7 +145,7 @@ class Arms:
             name: read_text(version, path)
             for name, path in paths.items()
             if not path.startswith("../")
-            and not (real := resolve(version, path)).startswith(self._tasks)
+            and not self._barred(version, real := resolve(version, path))
             and version.is_file(real)
         }
 

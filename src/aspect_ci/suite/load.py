@@ -88,7 +88,7 @@ def load_suite(project: Project, selection: Selection, scratch: Path) -> Suite:
         for name, files in chosen_tasks(project, selection).items():
             if not arms[name]:
                 continue
-            loader = RepoTasks(project, name, snapshots)
+            loader = RepoTasks(project, name, snapshots, [*kb_paths, project.file])
             source = loader.source
             repos.append(
                 Repo(
@@ -96,9 +96,7 @@ def load_suite(project: Project, selection: Selection, scratch: Path) -> Suite:
                     tree=loader.tree,
                     arms=arms[name],
                     tasks=tuple(loader.load(task_id, file) for task_id, file in files.items()),
-                    hidden_from_layout=frozenset(
-                        filter(None, map(loader.in_tree, [*kb_paths, project.file]))
-                    ),
+                    hidden_from_layout=loader.kb_files,
                     history=(source.top, source.prefix) if source.top else None,
                     kb_root=os.path.relpath(source.folder, project.root) if source.folder else None,
                 )

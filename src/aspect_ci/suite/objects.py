@@ -38,6 +38,19 @@ def list_tree(repository: Path, commit: str, prefix: str = "") -> dict[str, Entr
     return entries
 
 
+def by_folder(paths: Iterable[str]) -> dict[str, set[str]]:
+    """The names in each folder. The root is "."."""
+    folders: dict[str, set[str]] = {}
+    for path in paths:
+        while path:
+            path, _, name = path.rpartition("/")
+            is_known = (path or ".") in folders
+            folders.setdefault(path or ".", set()).add(name)
+            if is_known:
+                break
+    return folders
+
+
 def read_blobs(repository: Path, blobs: Iterable[str]) -> Iterator[tuple[str, bytes]]:
     remaining = iter(blobs)
     while batch := list(islice(remaining, _BATCH)):

@@ -14,7 +14,7 @@ from aspect_ci.git import top_level
 from aspect_ci.store import cache_dir
 from aspect_ci.suite.schema import Config
 from aspect_ci.suite.source import Source
-from aspect_ci.suite.yaml_file import MAX_SIZE, find_entry, parse_model
+from aspect_ci.suite.yaml_file import find_entry, parse_model, read_limited
 
 CONFIG_NAMES = ("aspect-ci.yaml", "aspect-ci.yml")
 
@@ -83,8 +83,7 @@ def open_project(path: Path | None = None) -> Project:
             )
         path = found
     try:
-        with path.open("rb") as opened:
-            data = opened.read(MAX_SIZE + 1)
+        data = read_limited(path)
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}. Check --config.") from None
     file = path.parent.resolve() / path.name

@@ -19,6 +19,7 @@ from aspect_ci.suite.objects import (
     REGULAR,
     SUBMODULE,
     Entry,
+    by_folder,
     list_tree,
     read_blobs,
 )
@@ -32,28 +33,33 @@ _NEVER_SOURCE = re.compile(
     r"\.(git|hg|svn|venv|nox|tox|DS_Store|netrc|pypirc|(pytest|mypy|ruff)_cache)"
     r"|__pycache__|node_modules"
 )
-_ENV_FILE = re.compile(r"\.env(\.(?!example|sample|template|test).*)?")
-_OUR_KEYS = r"(ANTHROPIC|OPENAI)_(API_KEY|AUTH_TOKEN)|(GITHUB|GH|ASPECT_CI_GIT)_TOKEN"
+PRIVATE_ENV = re.compile(r"\.envrc|\.env(\.(?!example|sample|template|test).*)?")
+_ANY_ENV = re.compile(r"\.envrc|\.env[._-].*|.*\.env")
+_OUR_KEYS = (
+    r"(ANTHROPIC|OPENAI)_(API_KEY|AUTH_TOKEN|CUSTOM_HEADERS)|(GITHUB|GH|ASPECT_CI_GIT)_TOKEN"
+)
 
 
 def _blob_id(data: bytes) -> str:
-    return hashlib.sha1(b"blob %d\0%s" % (len(data), data)).hexdigest()
+    found = hashlib.sha1(b"blob %d\0" % len(data))
+    found.update(data)
+    return found.hexdigest()
+
+
+def holds_solutions(names: Iterable[str]) -> bool:
+    """Whether a folder with these entries is a task's, of any suite, or a run's."""
+    lower = {name.lower() for name in names}
+    is_task = not lower.isdisjoint(TASK_FILES) and not lower.isdisjoint(
+        ("hidden", "solution.patch")
+    )
+    return is_task or lower >= {"run.json", "report.md"}
 
 
 def _not_code(paths: Iterable[str]) -> set[str]:
-    """The folders of any suite's tasks, and of runs: they hold hidden tests and solutions."""
-    names = {path.lower(): path for path in paths}
-    marked = {path.partition("/hidden/")[0] for path in names if "/hidden/" in path}
-    found = set()
-    for lower, path in names.items():
-        folder, name = posixpath.split(lower)
-        is_task = name in TASK_FILES and (folder in marked or f"{folder}/solution.patch" in names)
-        if folder and (is_task or (name == "run.json" and f"{folder}/report.md" in names)):
-            found.add(posixpath.dirname(path))
-    return found
+    return {f for f, names in by_folder(paths).items() if f != "." and holds_solutions(names)}
 
 
-def _within(path: str, places: set[str]) -> bool:
+def within(path: str, places: set[str]) -> bool:
     while path and path not in places:
         path = path.rpartition("/")[0]
     return bool(path)
@@ -74,7 +80,7 @@ def _walk(
         ):
             continue
         if not is_folder:
-            if not _ENV_FILE.fullmatch(entry.name):
+            if not PRIVATE_ENV.fullmatch(entry.name):
                 yield entry.path
         elif Path(entry.path) != skip and not os.path.exists(f"{entry.path}/pyvenv.cfg"):
             yield from _walk(Path(entry.path), skip, ignores)
@@ -88,7 +94,9 @@ class Snapshots:
         self._written: dict[Entry, str] = {}
         self._trees: dict[str, Path] = {}
         names = "|".join([_OUR_KEYS, *map(re.escape, key_names)])
-        self._keys = re.compile(f"(?m)^(\ufeff)?[ \t]*(export +)?({names}) *=.*".encode())
+        self._keys = re.compile(
+            f"(?m)^(\ufeff)?[ \t]*(export[ \t]+)?'?({names})'?[ \t]*=.*".encode()
+        )
 
     def of_commit(self, source: Source, at: Located, left_out: set[str]) -> Tree:
         entries = self.listing(source, at, left_out)
@@ -107,7 +115,7 @@ class Snapshots:
         paths = os.fsdecode(tracked).split("\0")[:-1] or [
             os.path.relpath(path, folder) for path in _walk(folder, source.cache)
         ]
-        entries, places, size = {}, {}, 0
+        modes, size = {}, 0
         for path in self._kept(source, paths, left_out):
             file = folder / path
             try:
@@ -119,14 +127,14 @@ class Snapshots:
                     raise InputError(
                         f"{source.field}.source: larger than the limit of {MAX_BYTES >> 30} GB."
                     )
-                mode = (
+                modes[path] = (
                     LINK if file.is_symlink() else EXECUTABLE if status.st_mode & 0o100 else REGULAR
                 )
-                entries[path] = Entry(mode, _blob_id(_content(file)))
-                places[entries[path].blob] = file
+        entries = {p: Entry(mode, _blob_id(_content(folder / p))) for p, mode in modes.items()}
+        places = {entry.blob: path for path, entry in entries.items()}
         return self._export(
             entries,
-            lambda blobs: ((b, _content(places[b])) for b in blobs),
+            lambda blobs: ((b, _content(folder / places[b])) for b in blobs),
             commit if tracked else "",
         )
 
@@ -140,7 +148,7 @@ class Snapshots:
         return [
             path
             for path in paths
-            if not _within(path, places) and not {"..", ".git", ""} & set(path.lower().split("/"))
+            if not within(path, places) and not {"..", ".git", ""} & set(path.lower().split("/"))
         ]
 
     def _export(
@@ -181,7 +189,7 @@ class Snapshots:
 
 
 def _is_env_file(path: str) -> bool:
-    return bool(_ENV_FILE.fullmatch(posixpath.basename(path)))
+    return bool(_ANY_ENV.fullmatch(posixpath.basename(path)))
 
 
 def _content(file: Path) -> bytes:

@@ -2,6 +2,7 @@
 
 import os
 import posixpath
+from collections.abc import Iterable
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -12,7 +13,7 @@ from aspect_ci.suite.project import Project
 from aspect_ci.suite.schema import TaskFile
 from aspect_ci.suite.snapshot import TASK_FILES, Snapshots
 from aspect_ci.suite.source import Located, parent_of
-from aspect_ci.suite.yaml_file import did_you_mean, find_entry, parse_model
+from aspect_ci.suite.yaml_file import did_you_mean, find_entry, parse_model, read_limited
 from aspect_ci.suite_records import Files, Task, Tree
 from aspect_ci.test_paths import is_test_file
 
@@ -34,7 +35,7 @@ def task_files(project: Project, repo: str) -> dict[str, Path]:
 
 
 def read_task(project: Project, file: Path) -> TaskFile:
-    return parse_model(file.read_bytes(), os.path.relpath(file, project.root), TaskFile)
+    return parse_model(read_limited(file), os.path.relpath(file, project.root), TaskFile)
 
 
 def _hidden_files(folder: Path | None) -> dict[str, bytes]:
@@ -53,12 +54,16 @@ def _hidden_files(folder: Path | None) -> dict[str, bytes]:
 
 
 class RepoTasks:
-    def __init__(self, project: Project, repo: str, snapshots: Snapshots) -> None:
+    def __init__(
+        self, project: Project, repo: str, snapshots: Snapshots, kb: Iterable[Path] = ()
+    ) -> None:
         self._project, self._repo, self._snapshots = project, repo, snapshots
         self._config = project.config.repos[repo]
         self.source = project.source_of(repo)
         folders = [project.tasks_of(name) for name in project.config.repos]
+        folders += [folder.resolve() for folder in folders]
         self._left_out = set(filter(None, map(self.in_tree, [*folders, project.cache])))
+        self.kb_files = frozenset(filter(None, map(self.in_tree, kb)))
 
     def in_tree(self, path: Path) -> str | None:
         """Where a path of this machine is in the repo, if it is in it."""
@@ -110,7 +115,9 @@ class RepoTasks:
             tree, hidden, solution = self._from_commit(name, written.commit)
         else:
             tree = self.tree
-        files = written.files or tuple(path for path in solution or () if _can_show(tree, path))
+        # A KB file that the commit changed too would otherwise be shown in every arm.
+        changed = [path for path in solution or () if _can_show(tree, path)]
+        files = written.files or [p for p in changed if p not in self.kb_files] or changed
         tests = self._config.tests
         task = Task(
             repo=self._repo,
@@ -156,6 +163,8 @@ class RepoTasks:
                 f"it, or write `tests: []`. {untracked}"
             )
         for path in task.files:
+            if problem:
+                break
             if path not in tree.blobs:
                 close = did_you_mean(path, list(tree.blobs))
                 hint = close if close.startswith("Did") else f"List files that exist. {untracked}"
@@ -183,7 +192,11 @@ class RepoTasks:
         blobs = dict(read_blobs(at.repository, set(changed.values())))
         files: dict[str, bytes | None] = {path: blobs[blob] for path, blob in changed.items()}
         files |= dict.fromkeys(sorted(tree.blobs.keys() - after.keys()))
-        tests = {path: data for path, data in files.items() if is_test_file(path)}
+        tests = {
+            path: data
+            for path, data in files.items()
+            if is_test_file(path) or is_test_file(path.removeprefix(f"{self._config.workdir}/"))
+        }
         return tree, tests, {path: data for path, data in files.items() if path not in tests}
 
 

@@ -3,6 +3,7 @@
 import os
 import posixpath
 from collections.abc import Callable, Iterable
+from functools import cached_property
 from pathlib import Path
 from typing import Protocol
 
@@ -10,7 +11,9 @@ from wcmatch import glob
 
 from aspect_ci.errors import InputError
 from aspect_ci.git import git
-from aspect_ci.suite.objects import LINK, SUBMODULE, list_tree, read_blobs
+from aspect_ci.suite.objects import LINK, SUBMODULE, by_folder, commit_id, list_tree, read_blobs
+from aspect_ci.suite.snapshot import PRIVATE_ENV, within
+from aspect_ci.suite.source import Located
 
 MAX_KB = 4 << 20
 _MAX_LINKS = 20
@@ -27,6 +30,9 @@ class Version(Protocol):
     def names(self, folder: str) -> Iterable[str]: ...
     def read(self, path: str) -> bytes: ...
     def ignored(self, paths: list[str]) -> set[str]: ...
+    def expect(self, paths: Iterable[str]) -> None:
+        """Says that these are about to be read, which git does far quicker together."""
+        return
 
 
 def _from_link(top: Path, link: str, target: str) -> str:
@@ -35,7 +41,7 @@ def _from_link(top: Path, link: str, target: str) -> str:
     return os.path.relpath(target, (top / link).parent) if inside else target
 
 
-class WorkingFiles:
+class WorkingFiles(Version):
     def __init__(self, top: Path, in_git: bool) -> None:
         self.top, self._in_git = top, in_git
 
@@ -57,29 +63,50 @@ class WorkingFiles:
             return file.read(MAX_KB + 1)
 
     def ignored(self, paths: list[str]) -> set[str]:
-        inside = [f":(literal){path}" for path in paths if not path.startswith(("..", "/"))]
-        if not self._in_git or not inside:
+        if not self._in_git or not paths:
             return set()
-        options = ("-z", "--others", "--ignored", "--exclude-standard", "--")
-        return set(os.fsdecode(git(self.top, "ls-files", *options, *inside)).split("\0"))
+        return {path for path in paths if within(path, self._ignored)}
+
+    @cached_property
+    def _ignored(self) -> set[str]:
+        options = ("-z", "--others", "--ignored", "--exclude-standard", "--directory")
+        found = os.fsdecode(git(self.top, "ls-files", *options)).split("\0")
+        return {path.rstrip("/") for path in found}
 
 
-class CommitFiles:
-    """What lies outside the repository, or in a submodule, is read from `rest`."""
+class CommitFiles(Version):
+    """What lies outside the repository, or in a submodule that has not moved, is in `rest`.
 
-    def __init__(self, repository: Path, commit: str, rest: WorkingFiles) -> None:
-        self._repository, self._rest = repository, rest
-        self._entries = list_tree(repository, commit)
-        self._modules = tuple(f"{p}/" for p, e in self._entries.items() if e.mode == SUBMODULE)
-        self._folders: dict[str, set[str]] = {}
-        for path in self._entries:
-            while path != ".":
-                folder = posixpath.dirname(path) or "."
-                self._folders.setdefault(folder, set()).add(posixpath.basename(path))
-                path = folder
+    `locate` finds a commit of the submodule in a folder, and `prefix` is this one's own place.
+    """
 
-    def _elsewhere(self, path: str) -> WorkingFiles | None:
-        return self._rest if f"{path}/".startswith(("../", "/", *self._modules)) else None
+    def __init__(
+        self,
+        at: Located,
+        rest: WorkingFiles,
+        locate: Callable[[Path, str], Located],
+        prefix: str = "",
+    ) -> None:
+        self._repository, self._rest, self._locate = at.repository, rest, locate
+        self._entries = {prefix + p: e for p, e in list_tree(at.repository, at.commit).items()}
+        self._folders = by_folder(self._entries)
+        self._modules: dict[str, Version | None] = {
+            path: None for path, entry in self._entries.items() if entry.mode == SUBMODULE
+        }
+        self._blobs: dict[str, bytes] = {}
+
+    def _elsewhere(self, path: str) -> Version | None:
+        for name, known in self._modules.items():
+            if f"{path}/".startswith(f"{name}/"):
+                self._modules[name] = known or self._module(name)
+                return self._modules[name]
+        return self._rest if _outside(path) else None
+
+    def _module(self, name: str) -> Version:
+        folder, commit = self._rest.top / name, self._entries[name].blob
+        if not (folder / ".git").exists() or commit_id(folder, "HEAD") == commit:
+            return self._rest
+        return CommitFiles(self._locate(folder, commit), self._rest, self._locate, f"{name}/")
 
     def is_folder(self, path: str) -> bool:
         return rest.is_folder(path) if (rest := self._elsewhere(path)) else path in self._folders
@@ -90,6 +117,8 @@ class CommitFiles:
         return path in self._entries and self._entries[path].mode != SUBMODULE
 
     def link(self, path: str) -> str | None:
+        if rest := self._elsewhere(path):
+            return rest.link(path)
         is_link = path in self._entries and self._entries[path].mode == LINK
         return _from_link(self._rest.top, path, os.fsdecode(self.read(path))) if is_link else None
 
@@ -99,7 +128,16 @@ class CommitFiles:
     def read(self, path: str) -> bytes:
         if rest := self._elsewhere(path):
             return rest.read(path)
-        return next(read_blobs(self._repository, [self._entries[path].blob]))[1]
+        self.expect([path])
+        return self._blobs[self._entries[path].blob]
+
+    def expect(self, paths: Iterable[str]) -> None:
+        blobs = {self._entries[path].blob for path in paths if path in self._entries}
+        size = 0
+        for blob, data in read_blobs(self._repository, {b for b in blobs if b not in self._blobs}):
+            self._blobs[blob] = data
+            if (size := size + len(data)) > MAX_KB:
+                break
 
     def ignored(self, paths: list[str]) -> set[str]:
         return set()
@@ -124,7 +162,7 @@ def resolve(version: Version, path: str) -> str:
             break
         else:
             pending = [*target.split("/"), *pending]
-    is_secret = {".git", ".env"} & set(done.split("/"))
+    is_secret = any(part == ".git" or PRIVATE_ENV.fullmatch(part) for part in done.split("/"))
     if links and (_outside(done) or is_secret):
         raise InputError(f"{path}: links outside the repository's files. Copy the text in.")
     return done
@@ -152,6 +190,11 @@ def _matches(version: Version, folder: str, parts: list[str], flags: int) -> Ite
                 yield from _matches(version, path, parts, flags)
 
 
+def _is_stray(path: str) -> bool:
+    name = posixpath.basename(path)
+    return name == ".DS_Store" or bool(PRIVATE_ENV.fullmatch(name))
+
+
 def find(version: Version, root: str, pattern: str, barred: Callable[[str], bool]) -> list[str]:
     """The files that a pattern from `root` names. A folder stands for all that is in it."""
     parts = [part for part in pattern.replace("\\", "/").split("/") if part]
@@ -161,11 +204,7 @@ def find(version: Version, root: str, pattern: str, barred: Callable[[str], bool
             found = sorted(set(_matches(version, start, wanted, flags)))
             if wanted is not parts or glob.is_magic(pattern, flags=_FLAGS):
                 ignored = version.ignored(found)
-                found = [
-                    path
-                    for path in found
-                    if path not in ignored and posixpath.basename(path) not in (".env", ".DS_Store")
-                ]
+                found = [path for path in found if path not in ignored and not _is_stray(path)]
             if found := [path for path in found if not barred(resolve(version, path))]:
                 return found
     return []

@@ -64,6 +64,12 @@ def _check_shape(data: bytes) -> None:
             )
 
 
+def read_limited(file: Path) -> bytes:
+    """No more than it takes to see that a file is too large."""
+    with file.open("rb") as opened:
+        return opened.read(MAX_SIZE + 1)
+
+
 def parse_yaml(data: bytes, name: str) -> Any:
     """Every scalar but null comes back as text."""
     if len(data) > MAX_SIZE:
@@ -77,6 +83,10 @@ def parse_yaml(data: bytes, name: str) -> Any:
         hint = ""
         if near.lstrip(b" ").startswith(b"\t"):
             hint = " Indent with spaces, not tabs."
+        elif "\xa0".encode() in data:
+            hint = " The file holds no-break spaces, as copied text does; use plain ones."
+        elif near.startswith(b"```"):
+            hint = " Remove the code fence."
         elif "mapping values" in str(error) or b"*" in near or b"\\" in near:
             hint = " Put text that holds `: `, `*` or `\\` in single quotes."
         raise InputError(f"{name}, line {line + 1}: {error.problem}.{hint}") from None
