@@ -1,5 +1,6 @@
 """Which commits each event compares, and what is refused."""
 
+import base64
 import signal
 
 import pytest
@@ -9,7 +10,7 @@ from support.git_server import GitServer
 from support.hosted import BAD_HINT, HINT
 from support.jobs import Job, first_job, one_job
 from support.processes import wait_until
-from support.shop import FIX
+from support.shop import CART, FIX, HIDDEN_TESTS
 
 from aspect_ci.ci.folder import Folder
 from aspect_ci.ci.inputs import read_inputs
@@ -112,6 +113,24 @@ def test_the_workflows_token_reaches_no_other_server(hosted):
         job = first_job(hosted, hosted.push())
         refusal = job.plan(code=2, env={"ASPECT_CI_GIT_TOKEN": TOKEN})
         assert "this repository is public" in refusal.err
+
+
+@pytest.mark.parametrize("persisted", [False, True])
+def test_a_task_from_history_is_fetched_with_one_login(hosted, persisted):
+    """GitHub answers 400 to a request with two Authorization headers."""
+    shop = hosted.shop
+    shop.commit({"shop/old.py": ""})
+    done = shop.commit({"shop/cart.py": CART + "# Done\n", "tests/test_discount.py": HIDDEN_TESTS})
+    shop.git("rm", "-rq", "tasks", "shop/old.py")
+    shop.task("mined", hidden={}, solution=None, commit=done)
+    hosted.push()
+    job = first_job(hosted, hosted.pull({"AGENTS.md": HINT}))
+    if persisted:  # as actions/checkout does by default
+        login = base64.b64encode(f"x-access-token:{TOKEN}".encode()).decode()
+        setting = f"http.{hosted.git.url}/.extraheader", f"AUTHORIZATION: basic {login}"
+        shop.git("-C", job.workspace, "config", *setting)
+    job.plan()
+    assert list(job.folder.glob("job/trees/*/shop/old.py"))
 
 
 def test_suites_keep_their_own_comments_and_limits(hosted):

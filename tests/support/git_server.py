@@ -30,7 +30,9 @@ class _Handler(BaseHTTPRequestHandler):
         git, sent = self.server.git, self.headers.get_all("Authorization", [])
         body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
         if len(sent) != 1:  # GitHub refuses a second header too
-            return self.send_error(400 if sent else 401)
+            self.send_response(400 if sent else 401)
+            self.send_header("WWW-Authenticate", 'Basic realm="GitHub"')
+            return self.end_headers()
         git.tokens.append(base64.b64decode(sent[0].split()[1]).decode().partition(":")[2])
         account = git.accounts.get(git.tokens[-1])
         if not account or ("git-receive-pack" in self.path and not account.writes):

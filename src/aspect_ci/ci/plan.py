@@ -11,16 +11,25 @@ from aspect_ci.errors import InputError
 from aspect_ci.pipeline.assemble import without_cells
 from aspect_ci.run_record import Run
 from aspect_ci.suite import Project, Selection, load_suite, open_project
-from aspect_ci.suite.source import TOKEN, Remote, is_url
+from aspect_ci.suite.source import TOKEN, is_url
 from aspect_ci.suite_records import Suite
+
+_HELPER = '!f() { echo username=x-access-token; echo "password=$GITHUB_TOKEN"; }; f'
 
 
 def _read_own_server(project: Project) -> None:
-    """Lets git fetch the commits of tasks. The workflow's token goes to no other server."""
+    """Lets git fetch the commits of tasks. The workflow's token goes to no other server.
+
+    git asks a helper only when it has no login. A header would be sent beside any other, and
+    GitHub refuses a request with two.
+    """
     server = os.environ.get("GITHUB_SERVER_URL", "")
     if server and not project.env.get(TOKEN):
-        token = {TOKEN: os.environ.get("GITHUB_TOKEN", "")}
-        os.environ.update(Remote.open(f"{server}/", project.cache, token).env)
+        for helper in ("", _HELPER):  # the empty one drops the machine's own, which may keep a copy
+            index = int(os.environ.get("GIT_CONFIG_COUNT") or 0)
+            os.environ["GIT_CONFIG_COUNT"] = str(index + 1)
+            os.environ[f"GIT_CONFIG_KEY_{index}"] = f"credential.{server}.helper"
+            os.environ[f"GIT_CONFIG_VALUE_{index}"] = helper
 
 
 def _refuse_to_publish(project: Project, suite: Suite, inputs: Inputs) -> None:
