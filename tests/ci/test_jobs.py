@@ -4,6 +4,7 @@ import json
 import os
 import shutil
 import signal
+import time
 
 import pytest
 from support import shell_agent
@@ -11,13 +12,15 @@ from support.big_merge import big_merge
 from support.fake_github import READ_TOKEN
 from support.fake_models import Fault
 from support.hosted import BAD_HINT, HINT
-from support.jobs import Job, comparable, first_job
+from support.jobs import Job, comparable, first_job, one_job
 from support.processes import wait_until
-from support.shop import HIDDEN_TESTS
+from support.shop import HIDDEN_TESTS, OWNERSHIP
+from support.stand_ins import artifact_files
 
 from aspect_ci.ci.folder import Folder
 from aspect_ci.ci.results import gather
 from aspect_ci.ci.stored import recorded_times
+from aspect_ci.github.client import ATTEMPTS
 from aspect_ci.pipeline.carried import load_work
 
 ODD_FILES = """
@@ -106,6 +109,8 @@ def test_shards_give_the_record_of_one_job_and_are_not_trusted(hosted):
     assert "several artifacts claim" in hosted.hub.bodies()[0]
 
     changed = first.later()
+    (changed.folder / "plan/plan.tar.gz").unlink()
+    assert "is gone" in changed.step("report", code=3).err
     (changed.folder / "plan/plan.tar.gz").write_bytes(b"another job's")
     assert "has changed" in changed.step("report", code=3).err
     assert "`ask` failed" in Job(hosted, event).step("report", code=3).err
@@ -114,7 +119,7 @@ def test_shards_give_the_record_of_one_job_and_are_not_trusted(hosted):
 def test_agents_share_the_cap_and_are_paid_for_once(hosted):
     shop, models = hosted.shop, hosted.models
     agent = {"agent": "command", "command": ["python", "agent.py"], "model": "claude-sonnet-5-6"}
-    shop.task("second")
+    shop.task("why: no discount?")
     shop.configure(models=[agent], max_cost=6)
     shutil.copy(shell_agent.__file__, shop.root / "agent.py")
     hosted.push()
@@ -153,8 +158,34 @@ def test_agents_share_the_cap_and_are_paid_for_once(hosted):
     assert all(
         "calls" in json.loads((last.folder / "run" / c.transcript).read_text()) for c in cells
     )
+    uploaded = set(map(str, artifact_files(last.folder / "run")))
+    assert len({cell.transcript for cell in cells} & uploaded) == 4
     saved = last.folder / last.outputs["answers-path"]
     assert len(list(saved.glob("texts/*/*.json"))) == 4
+
+
+def test_the_summary_holds_the_report_whatever_github_answers(hosted):
+    hub = hosted.hub
+    hosted.push()
+    job = one_job(hosted, hosted.pull({"AGENTS.md": BAD_HINT}))
+    report, outputs = job.summary, job.outputs
+    assert OWNERSHIP[0] in report and outputs["regressions"] == "2"
+    hub.comments.clear()
+
+    spent = {"X-RateLimit-Remaining": 0, "X-RateLimit-Reset": int(time.time()) + 3600}
+    for fault, code, said in [
+        ((403, "Resource not accessible by integration"), 0, "`pull-requests: write`"),
+        ((422, "Validation Failed"), 3, "answered 422"),
+        ((503, "Unavailable", {}, ATTEMPTS), 3, "answered 503"),
+        ((403, "API rate limit exceeded", spent), 3, "rate limit that lifts"),
+        ((429, "Secondary rate limit", {"Retry-After": 600}), 3, "lifts in 600 s"),
+    ]:
+        hub.fail("POST", "/comments", *fault)
+        job.forget()
+        job.step("report", code)
+        assert job.summary.startswith(report) and said in job.summary.removeprefix(report)
+        assert all(job.outputs[name] == outputs[name] for name in ("verdict", "run", "artifact"))
+        assert job.outputs["outcomes-key"] and hub.bodies() == []
 
 
 def test_twenty_thousand_cells_from_a_hundred_shards_fit_a_comment(hosted):

@@ -38,6 +38,11 @@ class Job:
     def run(self):
         return load_run(self.folder / "run")
 
+    def forget(self):
+        """Empties the outputs and the summary, which on a runner each step has for itself."""
+        for file in (self._outputs, self._summary):
+            file.write_text("")
+
     def _how(self, name, env):
         powers = {}
         if name in ("plan", "report"):

@@ -1,8 +1,9 @@
 """Stand-ins for the third-party actions that the workflows use, run as `stand_ins.py NAME`.
 
 They keep the rules that a workflow could trip over: a checkout is shallow and keeps no token;
-cache entries can't change, and are found by path, prefix and branch; artifacts have unique names
-and lose dotfiles and modes; and a lone match is extracted without its folder.
+cache entries can't change, and are found by path, prefix and branch; artifacts have unique names,
+refuse some characters in paths and lose dotfiles and modes; and a lone match is extracted without
+its folder.
 """
 
 import base64
@@ -93,16 +94,26 @@ def _artifacts():
     return _store("artifacts", os.environ["GITHUB_RUN_ID"])
 
 
+def artifact_files(folder):
+    """The paths that an upload of `folder` holds."""
+    paths = [file.relative_to(folder) for file in Path(folder).rglob("*") if file.is_file()]
+    paths = [path for path in paths if not any(part.startswith(".") for part in path.parts)]
+    assert not any(set(str(path)) & set('":<>|*?\r\n') for path in paths), "not a valid path"
+    return paths
+
+
 def upload_artifact():
     name = given("name")
     assert not set(name) & set('":<>|*?\\/'), "not a valid name"
     assert not fnmatch.fnmatch(name, os.environ.get("STAND_IN_LOSE", "")), "the runner is lost"
+    if not (paths := artifact_files(given("path"))):
+        return  # only a warning, and an earlier artifact stays
     if given("overwrite") == "true":
         shutil.rmtree(_artifacts() / name, ignore_errors=True)
-    hidden = shutil.ignore_patterns(".*")
-    shutil.copytree(
-        given("path"), _artifacts() / name, ignore=hidden, copy_function=shutil.copyfile
-    )
+    (_artifacts() / name).mkdir()
+    for path in paths:
+        (_artifacts() / name / path).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(Path(given("path"), path), _artifacts() / name / path)
 
 
 def download_artifact():

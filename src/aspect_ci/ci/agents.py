@@ -11,7 +11,7 @@ from aspect_ci.ci.shard import open_shard
 from aspect_ci.ci.stored import add_entries
 from aspect_ci.pipeline.portable import load
 from aspect_ci.pipeline.progress import progress_display
-from aspect_ci.pipeline.sharded import run_live_shard
+from aspect_ci.pipeline.sharded import run_tasks
 
 
 def main(folder: Folder) -> None:
@@ -19,7 +19,7 @@ def main(folder: Folder) -> None:
     shard = open_shard(folder)
     inputs, part = shard.plan.inputs, shard.part
     left_out = load(folder.job / LEFT_OUT, Result).tasks
-    unusable = {(found.task.repo, found.task.id) for found in left_out}
+    unusable = {found.key for found in left_out}
     keys = [key for key in part.tasks if key not in unusable]
     settings = shard.work.ask_settings(part.max_cost, fresh=inputs.nightly, batch=inputs.batch)
     settings = replace(settings, max_tokens=part.max_tokens)
@@ -27,10 +27,10 @@ def main(folder: Folder) -> None:
     try:
         with shard.tester() as tester, progress_display() as progress:
             tested, bill = asyncio.run(
-                run_live_shard(shard.work, keys, settings, tester, progress, folder.out)
+                run_tasks(shard.work, keys, settings, tester, progress, folder.job)
             )
     finally:
         save_paid_answers(shard)
     paths = [cell.transcript for found in tested for cell in found.cells if cell.transcript]
-    transcripts = {path: (folder.out / path).read_text("utf-8") for path in paths}
+    transcripts = {path: (folder.job / path).read_text("utf-8") for path in paths}
     save_result(shard, Result(tasks=(*left_out, *tested), bill=bill, transcripts=transcripts))

@@ -1,5 +1,6 @@
 """What a shard hands back. Its job ran target code, so the report trusts none of it unchecked."""
 
+import re
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TypeVar
@@ -17,6 +18,8 @@ from aspect_ci.records import Record
 
 R = TypeVar("R", bound=Record)
 MAX_BYTES = 512 << 20
+# upload-artifact fails on these characters in a path, and leaves out a name that starts with a dot.
+_NOT_IN_ARTIFACTS = re.compile(r'["<>:|*?\r\n=]|(?<=/)\.')
 
 
 class Result(Record):
@@ -81,6 +84,18 @@ def _result(folder: Folder, plan: Plan, number: int) -> Result | str:
     return _read(files[0], Result) if files else "it left no result"
 
 
+def _artifact_path(path: str) -> str:
+    return _NOT_IN_ARTIFACTS.sub(lambda found: f"={ord(found[0]):02X}", path)
+
+
+def _with_artifact_paths(tested: Tested) -> Tested:
+    cells = (
+        cell.model_copy(update={"transcript": _artifact_path(cell.transcript)})
+        for cell in tested.cells
+    )
+    return tested.model_copy(update={"cells": tuple(cells)})
+
+
 def gather(folder: Folder, plan: Plan, work: Work) -> Gathered:
     cells, found = cells_by_task(work), Gathered()
     for number, shard in enumerate(plan.shards, 1):
@@ -92,10 +107,11 @@ def gather(folder: Folder, plan: Plan, work: Work) -> Gathered:
             found.tasks |= dict.fromkeys(shard.tasks, reason)
             found.bills += [Bill(spent=None)] if plan.live else []
             continue
-        found.tasks |= {(tested.task.repo, tested.task.id): tested for tested in result.tasks}
+        tasks = map(_with_artifact_paths, result.tasks) if plan.live else result.tasks
+        found.tasks |= {tested.key: tested for tested in tasks}
         found.outcomes |= result.outcomes
         if plan.live:
             named = {cell.transcript for tested in result.tasks for cell in tested.cells} - {""}
-            found.transcripts |= {path: result.transcripts.get(path, "") for path in named}
+            found.transcripts |= {_artifact_path(p): result.transcripts.get(p, "") for p in named}
             found.bills.append(result.bill)
     return found

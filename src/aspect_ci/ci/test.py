@@ -7,13 +7,13 @@ from aspect_ci.ci.machine import equip
 from aspect_ci.ci.results import Result, save_result
 from aspect_ci.ci.shard import open_shard
 from aspect_ci.pipeline.progress import progress_display
-from aspect_ci.pipeline.sharded import run_shard
+from aspect_ci.pipeline.sharded import run_tasks
 
 
 def main(folder: Folder) -> None:
     shard = open_shard(folder)
     equip(shard.services, folder.cache)
-    answers = folder.answers(shard.number)
+    keys, answer_of = shard.part.tasks, folder.answers(shard.number).__getitem__
     with shard.tester() as tester, progress_display() as progress:
-        tested = asyncio.run(run_shard(shard.work, shard.part.tasks, answers, tester, progress))
+        tested, _ = asyncio.run(run_tasks(shard.work, keys, answer_of, tester, progress))
     save_result(shard, Result(tasks=tuple(tested)))

@@ -1,7 +1,7 @@
-"""The flow of `measure`, cut in three: ask, test a shard, and merge what the shards found."""
+"""The parts of a run: ask, test some or all of its tasks, and merge what was found."""
 
 import re
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Mapping, Sequence
+from collections.abc import AsyncIterator, Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 
 from pydantic import NonNegativeFloat
@@ -20,7 +20,6 @@ from aspect_ci.run_record import Cell, Run, TaskRecord
 from aspect_ci.testing import Baseline, Score, Tester, Trial, task_digest
 
 Answers = Mapping[CellId, Answer]
-_Scorer = Callable[[Iterable[Baseline], list[Request]], Awaitable[list[Scored]]]
 # What the asking job knows of a cell. A job that ran target code has no say in these.
 _OF_THE_ANSWER = ("tokens", "cost", "uncached_cost", "reused", "served_by", "answer")
 # A task without targets has no part in the verdict. One that is lost has to count as missing.
@@ -34,6 +33,10 @@ class Tested(Record):
     problem: str = ""  # why it can't be scored
     notes: tuple[str, ...] = ()
     cells: tuple[Cell, ...] = ()
+
+    @property
+    def key(self) -> TaskKey:
+        return self.task.repo, self.task.id
 
 
 class Bill(Record):
@@ -64,45 +67,41 @@ def tested_of(baselines: Sequence[Baseline], scored: Iterable[Scored]) -> list[T
     ] + [Tested(task=s.task, notes=notes[s.task.repo, s.task.id], cells=s.cells) for s in scored]
 
 
-async def _shard(
-    work: Work, keys: Iterable[TaskKey], tester: Tester, progress: Progress, score: _Scorer
-) -> list[Tested]:
-    async with tester:
-        baselines = await baselines_of(tester, (work.tasks[key] for key in keys), progress)
-        usable = {(b.task.repo, b.task.id): b for b in baselines if not b.problem}
-        requests = [r for r in work.requests if (r.cell.repo, r.cell.task) in usable]
-        return tested_of(baselines, await score(usable.values(), requests))
+async def _given(
+    answer_of: Callable[[CellId], Answer], requests: list[Request]
+) -> AsyncIterator[tuple[Request, Answer]]:
+    for request in requests:
+        yield request, answer_of(request.cell)
 
 
-async def run_shard(
-    work: Work, keys: Iterable[TaskKey], answers: Answers, tester: Tester, progress: Progress
-) -> list[Tested]:
-    async def stored(requests: list[Request]) -> AsyncIterator[tuple[Request, Answer]]:
-        for request in requests:
-            yield request, answers[request.cell]
-
-    async def score(baselines: Iterable[Baseline], requests: list[Request]) -> list[Scored]:
-        return await evaluate(tester, baselines, requests, stored(requests), progress)
-
-    return await _shard(work, keys, tester, progress, score)
-
-
-async def run_live_shard(
+async def run_tasks(
     work: Work,
-    keys: Iterable[TaskKey],
-    settings: AskSettings,
+    keys: Iterable[TaskKey] | None,
+    source: AskSettings | Callable[[CellId], Answer],
     tester: Tester,
     progress: Progress,
-    out: Path,
+    out: Path | None = None,
 ) -> tuple[list[Tested], Bill]:
-    """Asks for its own answers, as agents and repair turns have to."""
+    """Scores the tasks of a shard, or with None all of them.
 
-    async def score(baselines: Iterable[Baseline], requests: list[Request]) -> list[Scored]:
-        return await ask_and_evaluate(work, tester, baselines, requests, asker, progress, out)
-
-    async with Asker(settings) as asker:
-        tested = await _shard(work, keys, tester, progress, score)
-    return tested, _bill(asker)
+    `source` gives each cell's answer, or says how to ask for it. `out` is for transcripts.
+    """
+    async with tester:
+        tasks = (work.tasks[key] for key in (work.tasks if keys is None else keys))
+        baselines = await baselines_of(tester, tasks, progress)
+        found = {(b.task.repo, b.task.id): b for b in baselines}
+        usable = [baseline for baseline in baselines if not baseline.problem]
+        if keys is None:  # refuses a repo with no usable task, before anything is paid for
+            problems = {key: b.problem for key, b in found.items() if b.problem}
+            left_out_notes(problems, (b.task.repo for b in usable))
+        wanted = {key for key, baseline in found.items() if not baseline.problem}
+        requests = [r for r in work.requests if (r.cell.repo, r.cell.task) in wanted]
+        if not isinstance(source, AskSettings):
+            scored = await evaluate(tester, usable, requests, _given(source, requests), progress)
+            return tested_of(baselines, scored), Bill()
+        async with Asker(source) as asker:
+            scored = await ask_and_evaluate(work, tester, usable, requests, asker, progress, out)
+        return tested_of(baselines, scored), _bill(asker)
 
 
 def cells_by_task(work: Work) -> dict[TaskKey, list[CellId]]:
@@ -114,10 +113,10 @@ def cells_by_task(work: Work) -> dict[TaskKey, list[CellId]]:
 
 def fault_in(tested: Sequence[Tested], wanted: Mapping[TaskKey, list[CellId]]) -> str:
     """Why this can't be what a shard with the `wanted` cells found."""
-    if sorted((found.task.repo, found.task.id) for found in tested) != sorted(wanted):
+    if sorted(found.key for found in tested) != sorted(wanted):
         return "it names other tasks than it was given"
     for found in tested:
-        expected = [] if found.problem else sorted(wanted[found.task.repo, found.task.id])
+        expected = [] if found.problem else sorted(wanted[found.key])
         if sorted(cell.id for cell in found.cells) != expected:
             return "it names other cells than it was given"
         if not all(set(cell.fixed) <= set(found.task.targets) for cell in found.cells):
@@ -135,7 +134,11 @@ def _untested(cell: CellId, answer: Answer, reason: str) -> Cell:
 
 
 def merge(
-    work: Work, answers: Answers, found: Mapping[TaskKey, Tested | str], bills: Sequence[Bill]
+    work: Work,
+    answers: Answers,
+    found: Mapping[TaskKey, Tested | str],
+    bills: Sequence[Bill],
+    first_notes: Iterable[str] = (),
 ) -> Run:
     """`found` has each task's result, or the reason why there is none."""
     tasks, cells, problems = [], [], {}
@@ -156,7 +159,7 @@ def merge(
                     known = _untested(cell.id, answer, "")
                     cell = cell.model_copy(update={n: getattr(known, n) for n in _OF_THE_ANSWER})
                 cells.append(cell)
-    notes = [*left_out_notes(problems, (task.repo for task in tasks)), *notes]
+    notes = [*first_notes, *left_out_notes(problems, (task.repo for task in tasks)), *notes]
     notes += [note for bill in bills for note in bill.notes]
     spent = [bill.spent for bill in bills if bill.spent is not None]
     return assemble(work, tasks, cells, notes, sum(spent) if len(spent) == len(bills) else None)
