@@ -148,6 +148,7 @@ jobs:
     steps:
       - uses: $/actions/setup
       - uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
+        continue-on-error: true # if it has expired, aspect-ci says what to do
         with:
           name: aspect-ci-${{ needs.ask.outputs.id }}-plan
           path: ${{ runner.temp }}/aspect-ci/plan
@@ -179,6 +180,7 @@ jobs:
         with: {persist-credentials: false, fetch-depth: 2}
       - uses: $/actions/setup
       - uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
+        continue-on-error: true # if it has expired, aspect-ci says what to do
         with:
           name: aspect-ci-${{ needs.ask.outputs.id }}-plan
           path: ${{ runner.temp }}/aspect-ci/plan
@@ -221,6 +223,7 @@ jobs:
       - uses: $/actions/setup
       - if: needs.ask.result == 'success'
         uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
+        continue-on-error: true # if it has expired, aspect-ci says what to do
         with:
           name: aspect-ci-${{ needs.ask.outputs.id }}-plan
           path: ${{ runner.temp }}/aspect-ci/plan

@@ -7,6 +7,13 @@ if [ "$(uname)" != Linux ]; then
   exit 2
 fi
 unset PYTHONPATH PYTHONHOME
+# setup-python's builds look for their library in one fixed place. The sandbox passes on no
+# LD_LIBRARY_PATH that could name another.
+if ! env -u LD_LIBRARY_PATH "$ASPECT_CI_PYTHON" -I -c ''; then
+  echo "::error::$ASPECT_CI_PYTHON does not start. On a runner of your own or in a container," \
+    "set AGENT_TOOLSDIRECTORY=/opt/hostedtoolcache, and let the runner write there."
+  exit 2
+fi
 # Away from the checkout, whose uv.toml or pyproject.toml would steer the installer.
 cd "$(dirname "$0")/../.."
 locked=requirements/runtime.txt

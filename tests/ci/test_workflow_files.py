@@ -80,6 +80,13 @@ def test_key_code_and_write_token_never_meet():
     assert "actions/checkout" not in yaml.safe_dump(jobs["report"])
 
 
+def test_a_plan_that_has_expired_does_not_stop_the_step_that_explains_it():
+    """download-artifact fails on a name that it can't find, though not on a pattern."""
+    jobs = yaml.safe_load(SERVICE.read_text())["jobs"].values()
+    steps = [step for job in jobs for step in job["steps"] if "download-" in step.get("uses", "")]
+    assert [step.get("continue-on-error") for step in steps if "name" in step["with"]] == [True] * 3
+
+
 def test_no_expression_is_pasted_into_a_script():
     for file in (*ACTIONS, SERVICE):
         scripts = re.findall(r"\brun: (.*)", file.read_text())
