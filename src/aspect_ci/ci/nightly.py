@@ -8,6 +8,7 @@ from aspect_ci import github
 from aspect_ci.ci.runner import add_summary
 from aspect_ci.errors import Unavailable
 from aspect_ci.github.issues import keep_issue
+from aspect_ci.github.workflow import repository_url
 from aspect_ci.history.branch import BRANCH, Branch
 from aspect_ci.history.condense import Settings, entry_of
 from aspect_ci.history.entry import Entry
@@ -24,14 +25,9 @@ from aspect_ci.suite.source import TOKEN, Remote
 _NO_EFFECT_ON_ANSWERS = {"price", "concurrency", "api_key_env"}
 
 
-def _repository() -> str:
-    server = os.environ.get("GITHUB_SERVER_URL", "https://github.com")
-    return f"{server.rstrip('/')}/{os.environ.get('GITHUB_REPOSITORY', '')}"
-
-
 def _remote(work: Work) -> Remote:
     token = {TOKEN: os.environ.get("GITHUB_TOKEN", "")}
-    return Remote.open(_repository(), work.project.cache, token)
+    return Remote.open(repository_url(os.environ), work.project.cache, token)
 
 
 def _entry(run: Run, work: Work) -> Entry:
@@ -65,6 +61,7 @@ def record(run: Run, work: Work) -> None:
     print(trend_text(trend))
     add_summary(trend_markdown(trend))
     drops = {f"{s.model} {s.drop.latest.entry.workflow}" for s in trend.series if s.drop}
-    title, text = drop_issue(trend, run.suite, f"{_repository()}/tree/{BRANCH}/{quote(run.suite)}")
+    page = f"{repository_url(os.environ)}/tree/{BRANCH}/{quote(run.suite)}"
+    title, text = drop_issue(trend, run.suite, page)
     kept = keep_issue(github.connect(os.environ), run.suite, drops, title, text)
     print(f"The issue about a drop: {kept}.")

@@ -9,10 +9,14 @@ class WorkflowRun(NamedTuple):
     url: str = ""
 
 
+def repository_url(env: Mapping[str, str]) -> str:
+    server = (env.get("GITHUB_SERVER_URL") or "https://github.com").rstrip("/")
+    return f"{server}/{env.get('GITHUB_REPOSITORY', '')}"
+
+
 def workflow_run(env: Mapping[str, str]) -> WorkflowRun:
     """Empty outside GitHub Actions."""
-    number, repository = env.get("GITHUB_RUN_ID", ""), env.get("GITHUB_REPOSITORY", "")
-    if not (number.isdecimal() and repository):
+    number = env.get("GITHUB_RUN_ID", "")
+    if not (number.isdecimal() and env.get("GITHUB_REPOSITORY")):
         return WorkflowRun()
-    server = (env.get("GITHUB_SERVER_URL") or "https://github.com").rstrip("/")
-    return WorkflowRun(int(number), f"{server}/{repository}/actions/runs/{number}")
+    return WorkflowRun(int(number), f"{repository_url(env)}/actions/runs/{number}")

@@ -18,9 +18,14 @@ class Settings(Record):
     runners: str = ""
 
 
+def _arms(run: Run) -> list[str]:
+    """History follows the first two."""
+    return list(dict.fromkeys(arm.name for arm in run.arms))[:2]
+
+
 def _model_state(run: Run, model: str, cells: list[Cell], settings: Settings) -> ModelState:
     tasks = {(task.repo, task.id): task for task in run.tasks}
-    arms = list(dict.fromkeys(arm.name for arm in run.arms))[:2]
+    arms = _arms(run)
     found: dict[str, dict[str, list[float]]] = {}
     for cell in cells:
         if (
@@ -48,7 +53,7 @@ def entry_of(run: Run, settings: Settings, workflow: str, url: str = "") -> Entr
     by_model: dict[str, list[Cell]] = {}
     for cell in run.cells:
         by_model.setdefault(cell.model, []).append(cell)
-    second = list(dict.fromkeys(arm.name for arm in run.arms))[1]
+    second = _arms(run)[1]
     return Entry(
         version=run.version,
         created=run.created,
