@@ -113,9 +113,23 @@ def test_edits_to_tests_and_their_settings_are_dropped(shop):
 
 
 def test_the_repos_own_options_stop_no_run_early(shop):
-    shop.commit({"pytest.ini": "[pytest]\naddopts = -x\nfilterwarnings = error\n"})
+    in_order = (
+        "import os, pytest\nfrom unittest import mock\nSEEN = []\n"
+        "@pytest.fixture(scope='module', autouse=True)\n"
+        "def patched():\n    with mock.patch('os.getpid'): yield\n"
+        "@pytest.mark.parametrize('n', range(9))\n"
+        "def test_next(n):\n    assert len(SEEN) == n\n    SEEN.append(n)\n"
+    )
+    options = "-x --randomly-seed=5 --random-order"
+    shop.commit(
+        {
+            "pytest.ini": f"[pytest]\naddopts = {options}\nfilterwarnings = error\n",
+            "requirements.txt": "pytest-randomly\npytest-random-order\n",
+            "tests/test_order.py": in_order,
+        }
+    )
     cell = shop.score(a=FIX + DROP_OWNERSHIP)["a"]
-    assert (cell.fixed, cell.broken) == (TARGETS, OWNERSHIP)
+    assert (cell.fixed, cell.broken, shop.last.tasks[0].passing) == (TARGETS, OWNERSHIP, 13)
 
 
 def test_hidden_tests_that_import_a_new_name_need_no_solution(shop):
