@@ -120,8 +120,8 @@ class Arm:
     kb: Mapping[str, str]  # path from the config's folder to text, in prompt order
     template: Template | None  # None for the packaged one
     generated: bool = False  # the KB also holds what the generator says of each task's tree
-    # Only for agents: what the KB imports with `@`; and on a pull request, this side's copy of
-    # what only the other side imports.
+    # What the KB imports with `@`; and for agents on a pull request, this side's copy of what
+    # only the other side imports.
     imported: Mapping[str, str] = field(default_factory=dict)
     beside: Mapping[str, str] = field(default_factory=dict)
 

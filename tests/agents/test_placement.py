@@ -73,7 +73,7 @@ def test_a_pull_request_that_changes_only_an_import_is_compared(shop, tmp_path):
         "c.md": "Added.\n",
     }
     with open_work(shop.root / "aspect-ci.yaml", Selection(base=base)) as work:
-        assert "is given the same in every arm" in with_real_differences(work).suite.notes[0]
+        assert with_real_differences(work).suite.notes == ()
         files, count = prompt_files(work)
         assert count == 4 and files["shop/discount/base.claude/workspace/a.md"] == "Old.\n"
         assert "Apply the discount" in files["shop/discount/head.claude/request.md"]

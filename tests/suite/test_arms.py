@@ -167,3 +167,15 @@ def test_a_third_arm_does_not_hide_that_two_are_the_same(shop, load):
     assert note.startswith("copy has the same prompts as baseline")
     with pytest.raises(InputError, match="baseline and copy have the same prompts"):
         with_real_differences(load(arms=("baseline", "copy", "kb")))
+
+
+def test_what_a_kb_imports_is_given_and_compared(shop, load):
+    shop.configure(repo={"kb": ["CLAUDE.md"]})
+    base = shop.commit({"CLAUDE.md": "@AGENTS.md @my.md\n", ".gitignore": "my.md", "my.md": "x"})
+    assert load(base=base).suite.repos == ()
+    shop.commit({"AGENTS.md": "Round down.\n"})
+    prompts = load(base=base).prompts["shop", "discount"]
+    assert [(TEXT in p.text, "Round down" in p.text) for p in prompts.values()] == [
+        (True, False),
+        (False, True),
+    ]

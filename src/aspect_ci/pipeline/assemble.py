@@ -33,7 +33,7 @@ def _texts(arm: Arm) -> dict[str, str]:
 
     generated = {"(generated KB)": "Built for each task at its starting commit.\n"}
     template = {"(template)": (arm.template or default_template()).text}
-    return {**arm.kb, **(generated if arm.generated else {}), **template}
+    return {**arm.kb, **arm.imported, **(generated if arm.generated else {}), **template}
 
 
 def _diff(before: dict[str, str], after: dict[str, str]) -> str:
@@ -59,7 +59,7 @@ def _arm_record(repo: Repo, arm: Arm) -> ArmRecord:
         repo=repo.name,
         name=arm.name,
         kb_files=tuple(arm.kb),
-        kb_digest=digest(list(arm.kb.items()), arm.generated),
+        kb_digest=digest([*arm.kb.items(), *arm.imported.items()], arm.generated),
         template_digest=digest(texts["(template)"]),
         diff=_diff(_texts(repo.arms[0]), texts),
     )

@@ -27,6 +27,11 @@ def kb_of(repo: Repo, arm: Arm, tree: Tree, cache: Path) -> Mapping[str, str]:
     return {**arm.kb, **{f"generated/{name}": text for name, text in files.items()}}
 
 
+def prompt_kb(repo: Repo, arm: Arm, tree: Tree, cache: Path) -> Mapping[str, str]:
+    """A model can't follow an `@` import as an agent does, so it is given those files too."""
+    return {**kb_of(repo, arm, tree, cache), **arm.imported}
+
+
 def with_generated(repo: Repo, cache: Path) -> Repo:
     """The repo, holding what its arms generate, so that it can be carried to another job."""
     wanted = any(arm.generated for arm in repo.arms)

@@ -8,7 +8,7 @@ from typing import Literal
 from aspect_ci.edits import without_each_hunk
 from aspect_ci.pipeline.baselines import baseline_of
 from aspect_ci.pipeline.concurrent import all_of
-from aspect_ci.pipeline.knowledge import kb_of
+from aspect_ci.pipeline.knowledge import prompt_kb
 from aspect_ci.pipeline.leaks import PROSE, leaks
 from aspect_ci.pipeline.progress import Progress
 from aspect_ci.pipeline.work import render_prompts
@@ -50,7 +50,7 @@ def _some(tests: set[str]) -> str:
 def _context(repo: Repo, task: Task, cache: Path) -> dict[str, str]:
     texts = {arm.template.name: arm.template.text for arm in repo.arms if arm.template}
     for arm in repo.arms:
-        texts |= kb_of(repo, arm, task.tree, cache)
+        texts |= prompt_kb(repo, arm, task.tree, cache)
     return texts
 
 

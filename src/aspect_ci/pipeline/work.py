@@ -11,7 +11,7 @@ from aspect_ci.answers import AskSettings, Request
 from aspect_ci.errors import InputError
 from aspect_ci.model_spec import ModelSpec
 from aspect_ci.pipeline.briefs import Briefs
-from aspect_ci.pipeline.knowledge import kb_of, with_generated
+from aspect_ci.pipeline.knowledge import prompt_kb, with_generated
 from aspect_ci.plan import cells_of
 from aspect_ci.prompts import Renderer, layout
 from aspect_ci.records import CellId, Prompt
@@ -72,7 +72,9 @@ def render_prompts(repo: Repo, tasks: Iterable[Task], cache: Path) -> Prompts:
         if tree.digest not in renderers:
             lines = layout(tree.blobs.keys() - repo.hidden_from_layout)
             renderers[tree.digest] = {
-                arm.name: Renderer(arm.template, repo.name, lines, kb_of(repo, arm, tree, cache))
+                arm.name: Renderer(
+                    arm.template, repo.name, lines, prompt_kb(repo, arm, tree, cache)
+                )
                 for arm in repo.arms
             }
         files = {path: (tree.path / path).read_text("utf-8-sig", "replace") for path in task.files}

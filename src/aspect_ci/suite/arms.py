@@ -141,17 +141,19 @@ class Arms:
     def _texts(self, names: Iterable[str], version: Version) -> dict[str, str]:
         """Those of the files that this version has, in the repository and outside its tasks."""
         paths = {name: posixpath.normpath(f"{self._project.folder}/{name}") for name in names}
+        ignored = version.ignored(list(paths.values()))
         return {
             name: read_text(version, path)
             for name, path in paths.items()
             if not path.startswith("../")
+            and path not in ignored
             and not self._barred(version, real := resolve(version, path))
             and version.is_file(real)
         }
 
     def _imports(self, kb: dict[str, str], version: Version) -> dict[str, str]:
         found: dict[str, str] = {}
-        new = kb if any(model.agent for model in self._project.config.models) else {}
+        new = kb
         for _ in range(_IMPORT_DEPTH):
             names = {name for path, text in new.items() for name in imports_in(path, text)}
             new = self._texts(sorted(names - kb.keys() - found.keys()), version)
