@@ -29,13 +29,16 @@ def test_init_explains_a_failure_and_overwrites_nothing(bare):
     again = bare.cli("init")
     assert again.code == 0
     assert "shop: 4 tests pass, 0 fail and 0 skip" in again.out
+    assert "replace aspect-ci/aspect-ci and v0" in again.out
     assert again.out.endswith("Next: aspect-ci mine\n")
     assert (config.read_text(), (bare.root / workflow).read_text()) == (edited, "mine")
     workflows = bare.root / ".github/workflows"
     assert {file.name for file in workflows.iterdir()} == {
         "aspect-ci.yaml",
         "aspect-ci-nightly.yml",
+        "aspect-ci-reviewed.yml",
     }
+    assert "name: aspect-ci reviewed\n" in (workflows / "aspect-ci-reviewed.yml").read_text()
     assert "schedule" in (workflows / "aspect-ci-nightly.yml").read_text()
 
 

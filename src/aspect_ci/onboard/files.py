@@ -6,7 +6,11 @@ from pathlib import Path
 
 import yaml
 
-_WORKFLOWS = {"aspect-ci.yml": "pull-request.yml", "aspect-ci-nightly.yml": "nightly.yml"}
+_WORKFLOWS = {
+    "aspect-ci.yml": "pull-request.yml",
+    "aspect-ci-nightly.yml": "nightly.yml",
+    "aspect-ci-reviewed.yml": "reviewed.yml",
+}
 _WHY = {
     "kb": "The files whose changes are measured.",
     "timeout": "Seconds for one cell's tests.",

@@ -55,6 +55,10 @@ def command(
         raise CheckFailed(f"Edit {config.name}, then run `aspect-ci init` again to check it.")
     if workflows:
         print("The workflows need the repository secret ANTHROPIC_API_KEY or OPENAI_API_KEY.")
+        print(
+            "In their `uses` lines, replace aspect-ci/aspect-ci and v0 with the repository that "
+            "you got aspect-ci from and a commit of it."
+        )
     print("Next: aspect-ci mine")
 
 
