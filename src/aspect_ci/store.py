@@ -37,6 +37,15 @@ def write_atomically(path: Path, data: bytes) -> None:
         partial.unlink(missing_ok=True)
 
 
+def make_output_folder(folder: Path) -> bool:
+    """Has git ignore the folder, unless it already holds other files. True if git ignores it."""
+    marker, text = folder / ".gitignore", b"# Written by aspect-ci.\n*\n"
+    folder.mkdir(parents=True, exist_ok=True)
+    if not any(folder.iterdir()):
+        write_atomically(marker, text)
+    return marker.is_file() and marker.read_bytes() == text
+
+
 class Store(Generic[R]):
     """One kind of record in a folder. A damaged entry reads as absent."""
 

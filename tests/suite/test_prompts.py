@@ -75,3 +75,20 @@ def test_prompts_and_list_commands(shop):
     assert "fractions of one" in (shop.out / "shop/discount/kb.md").read_text()
     assert "Apply the discount" in shop.cli("list", cwd=shop.root / "shop").out
     assert 'Did you mean "discount"?' in shop.cli("list", "--tasks", "discount", "discont").err
+
+
+def test_output_in_the_repository_is_neither_committed_nor_kb(shop):
+    shop.configure(repo={"kb": ["**/*.md"]})
+    shop.commit({"docs/guide.md": "A guide.\n"})
+    for out in ("first", "docs", "last", "last"):
+        assert shop.cli("prompts", "--out", out).code == 0
+    first, last = (shop.root / out / "shop/discount/kb.md" for out in ("first", "last"))
+    assert first.read_text() == last.read_text()
+
+    (shop.folder / "answers/shop/discount").mkdir(parents=True)
+    for arm in ("baseline", "kb"):
+        (shop.folder / f"answers/shop/discount/{arm}.md").write_text("Which one?")
+    assert shop.cli("run", "--answers", shop.folder / "answers").code == 0
+    assert shop.cli("report", "aspect-ci-out", "--out", "again").code == 0
+    shop.write({"docs/new.md": "Mine.\n"})
+    assert shop.git("status", "--porcelain") == "?? docs/new.md"

@@ -9,9 +9,11 @@ def command(
     from aspect_ci.pipeline.demo import run_demo
     from aspect_ci.pipeline.gates import enforce
     from aspect_ci.pipeline.progress import progress_display
+    from aspect_ci.store import make_output_folder
     from aspect_ci.suite.schema import Gates
 
     with progress_display() as progress:
         run = run_demo(o.selection(repos=repo, tasks=tasks), jobs, progress)
+    make_output_folder(out)
     publish(run, out)
     enforce(run, Gates(), fail_on_worse=False)

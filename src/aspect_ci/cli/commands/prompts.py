@@ -18,10 +18,13 @@ def command(
     from aspect_ci.pipeline.prompt_files import prompt_files
     from aspect_ci.pipeline.work import open_work
     from aspect_ci.plain import log_text
-    from aspect_ci.store import write_atomically
+    from aspect_ci.store import make_output_folder, write_atomically
 
     with open_work(config, o.selection(base, repo, tasks, arms)) as work:
         files, count = prompt_files(work)
+        ignored = make_output_folder(out)
         for name, text in files.items():
+            if not ignored:  # the folder is the user's, but that of each task is not
+                make_output_folder(out.joinpath(*Path(name).parts[:2]))
             write_atomically(out / name, text.encode())
         print(log_text(f"Wrote {count} prompts to {out}."))

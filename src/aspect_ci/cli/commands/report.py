@@ -17,9 +17,11 @@ def command(
     from aspect_ci import report
     from aspect_ci.plain import log_text
     from aspect_ci.run_record import load_run
+    from aspect_ci.store import make_output_folder
 
     stored = load_run(run)
     folder = out or (run if run.is_dir() else run.parent)
+    make_output_folder(folder)
     report.write_reports(stored, folder)
     print(report.terminal(stored))
     print(log_text(f"\nWrote {folder / 'report.md'} and {folder / 'report.html'}"))

@@ -40,6 +40,7 @@ def command(
     from aspect_ci.pipeline.options import RunOptions
     from aspect_ci.pipeline.progress import progress_display
     from aspect_ci.pipeline.run import run_suite
+    from aspect_ci.store import make_output_folder
     from aspect_ci.suite import open_project
 
     project = open_project(config)
@@ -47,7 +48,7 @@ def command(
     options = RunOptions(
         answers, max_cost, fresh, batch, not no_sandbox, jobs, warm=not cold, out=out
     )
-    out.mkdir(parents=True, exist_ok=True)  # fails now, not after the bill
+    make_output_folder(out)  # fails now, not after the bill
     with progress_display() as progress:
         run = run_suite(project, chosen, options, progress)
     publish(run, out)
