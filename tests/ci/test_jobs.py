@@ -107,6 +107,9 @@ def test_shards_give_the_record_of_one_job_and_are_not_trusted(hosted):
     assert "4 of 8 cells are missing" in last.step("report", code=3).err
     assert last.run.comparisons[0].withheld == "missing"
     assert "several artifacts claim" in hosted.hub.bodies()[0]
+    full = (last.folder / "run/report.md").read_text()
+    assert "1 target" not in full + last.summary + hosted.hub.bodies()[0]
+    assert full.count("| untouched |") == 2  # only the tasks whose tests ran
 
     changed = first.later()
     (changed.folder / "plan/plan.tar.gz").unlink()

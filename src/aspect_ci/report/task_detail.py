@@ -88,7 +88,11 @@ def task_pages(figures: Figures) -> list[Block]:
     blocks: list[Block] = []
     for trial in figures.trials:
         cells = [cell for arm in figures.arms for cell in trial.cells.get(arm, ())]
-        blocks += [Heading(task_label(figures, trial)), _counts(figures, trial, cells)]
+        blocks.append(Heading(task_label(figures, trial)))
+        if all(cell.status == "missing" for cell in cells):  # its tests may never have run
+            blocks.append(Paragraph("All of its cells are missing."))
+            continue
+        blocks.append(_counts(figures, trial, cells))
         authors: dict[str, list[str]] = {}
         for cell in cells:
             if cell.diff:
