@@ -15,7 +15,8 @@ JEST_JUNIT = [
 ]
 # These would build one commit's source into an environment that other commits share.
 _NO_BUILD = ["npm", "pkg", "delete", "scripts.prepare", "scripts.prepublish", "--workspaces=false"]
-_PNPM = {"5": "pnpm@7", "6": "pnpm@8"}  # by the lock file's version
+# By the lock file's version. Their early releases can't download anything under Node 20.
+_PNPM = {"5": "pnpm@7", "6": "pnpm@8"}
 _SETTINGS = re.compile(
     r"(^|/)((yarn|bun)\.lockb?|\.(npm|yarn)rc(\.yml)?|npm-shrinkwrap\.json|"
     r"pnpm-(lock|workspace)\.yaml|patches/.*\.patch)$"
@@ -34,8 +35,8 @@ def _command(folder: Folder) -> list[str]:
     frozen = ["install", "--frozen-lockfile"]
     if lock := folder.here_or_above("pnpm-lock.yaml"):
         version = re.search(r"lockfileVersion:\W*(\d+)|$", folder.text(lock))
-        usual = _PNPM.get(version[1] if version else "", "pnpm@9")
-        return ["npx", "--yes", declared("pnpm", lock) or usual, *frozen]
+        old = _PNPM.get(version[1] if version else "")
+        return ["npx", "--yes", old or declared("pnpm", lock) or "pnpm@9", *frozen]
     if lock := folder.here_or_above("yarn.lock"):
         if "__metadata:" not in folder.text(lock):
             return ["npx", "--yes", "yarn@1", *frozen, "--ignore-engines"]
