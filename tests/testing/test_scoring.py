@@ -120,16 +120,21 @@ def test_the_repos_own_options_stop_no_run_early(shop):
         "@pytest.mark.parametrize('n', range(9))\n"
         "def test_next(n):\n    assert len(SEEN) == n\n    SEEN.append(n)\n"
     )
-    options = "-x --randomly-seed=5 --random-order"
+    options = "-x --randomly-seed=5 --random-order --color=yes"
     shop.commit(
         {
             "pytest.ini": f"[pytest]\naddopts = {options}\nfilterwarnings = error\n",
             "requirements.txt": "pytest-randomly\npytest-random-order\n",
             "tests/test_order.py": in_order,
+            "tests/test_word.py": "from shop import cart\n"
+            "def test_it(): assert getattr(cart, 'WORD', 'zero') == 'zero'\n",
         }
     )
     cell = shop.score(a=FIX + DROP_OWNERSHIP)["a"]
-    assert (cell.fixed, cell.broken, shop.last.tasks[0].passing) == (TARGETS, OWNERSHIP, 13)
+    assert (cell.fixed, cell.broken, shop.last.tasks[0].passing) == (TARGETS, OWNERSHIP, 14)
+    shop.score(a=on_import("WORD = 'nil'"))
+    report = (shop.out / "report.md").read_text()
+    assert "'nil' == 'zero'" in report and "x1b" not in report
 
 
 def test_hidden_tests_that_import_a_new_name_need_no_solution(shop):

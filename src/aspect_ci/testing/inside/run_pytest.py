@@ -147,7 +147,7 @@ def run(job: dict[str, Any], root: str, results: int, preloaded: set[str] | None
         watch = imports.survey(lambda found: write(event="imports", imports=found))
     else:
         watch = nullcontext()  # type: ignore[assignment]
-    arguments = ["--continue-on-collection-errors", "--tb=native", "-q"]
+    arguments = ["--continue-on-collection-errors", "--tb=native", "--color=no", "-q"]
     sys.argv = [os.path.join(os.path.dirname(pytest.__file__), "__main__.py"), *arguments]
     sys.argv += job["arguments"]
     sys.path.insert(0, os.getcwd())  # as `python -m pytest` does
