@@ -53,6 +53,7 @@ def test_another_runner_in_a_repository_with_a_long_name(bare):
     assert (failed.code, "exit code 1. Unhandled error" in failed.out) == (1, True)
     assert (result.code, "1 tests pass" in result.out) == (0, True), result.err
     assert not (bare.root / ".github").exists()
+    assert "list them under `kb`" in result.out
 
 
 def test_instruction_files():

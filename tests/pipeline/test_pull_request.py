@@ -74,6 +74,7 @@ def test_an_unrelated_change_calls_no_model_and_builds_nothing(shop, models):
     )
     run = shop.run("--base", base, env=models.env)
     assert (run.outcome, run.cells, models.requests) == ("unchanged", (), [])
+    assert "To measure changes to another file" in (shop.out / "report.md").read_text()
 
 
 def test_a_users_own_limit_fails_the_check(shop, models):

@@ -75,6 +75,15 @@ def _scripts(project: Project, models: tuple[ModelSpec, ...]) -> dict[str, bytes
     }
 
 
+def _what_is_measured(project: Project, repos: list[str]) -> str:
+    """For whoever changed a file that they took to be part of the KB."""
+    patterns = dict.fromkeys(p for name in repos for p in project.config.repos[name].kb)
+    return (
+        f"In {project.name}, kb is [{', '.join(patterns)}]. To measure changes to another file, "
+        "add it there."
+    )
+
+
 def load_suite(project: Project, selection: Selection, scratch: Path) -> Suite:
     """Exports trees into `scratch`. A repo whose arms a pull request leaves be is not touched."""
     all_arms = Arms(project, selection.base, selection.head)
@@ -112,5 +121,5 @@ def load_suite(project: Project, selection: Selection, scratch: Path) -> Suite:
         scripts=_scripts(project, models),
         samples=selection.samples or project.config.samples,
         repos=tuple(repos),
-        notes=(note,) if same and repos else (),
+        notes=(note if repos else _what_is_measured(project, same),) if same else (),
     )

@@ -29,6 +29,7 @@ def command(
     from aspect_ci.pipeline.options import RunOptions
     from aspect_ci.plain import log_text
     from aspect_ci.suite.project import CONFIG_NAMES, open_project
+    from aspect_ci.suite.schema import GENERATED
     from aspect_ci.suite.yaml_file import find_entry
 
     top = top_level(Path.cwd())
@@ -53,6 +54,11 @@ def command(
         print(log_text("\n".join(_lines(checked))))
     if any(checked.problem for checked in checks):
         raise CheckFailed(f"Edit {config.name}, then run `aspect-ci init` again to check it.")
+    if f"kb: [{GENERATED}]" in text:
+        print(
+            "Found no instruction file, so the KB is `generated`. Once you have an AGENTS.md or KB "
+            f"files, list them under `kb` in {config.name}, or changes to them are not measured."
+        )
     if workflows:
         print("The workflows need the repository secret ANTHROPIC_API_KEY or OPENAI_API_KEY.")
         print(
