@@ -93,7 +93,8 @@ def test_instructions_keep_every_other_byte(tmp_path):
     write(tmp_path, SHOP | {"agents.md": own})
     (tmp_path / "agents.md").chmod(0o640)
     (tmp_path / "CLAUDE.md").symlink_to("agents.md")
-    assert run_kb(tmp_path, "--instructions").returncode == 0
+    done = run_kb(tmp_path, "--instructions")
+    assert (done.returncode, done.stdout.splitlines()[0]) == (0, "Wrote agents.md")
     first = (tmp_path / "agents.md").read_bytes()
     assert first.startswith(own) and first.count(b"\n") == first.count(b"\r\n")
     (tmp_path / "agents.md").write_bytes(first + b"After")

@@ -49,7 +49,8 @@ def forecast(work: Work, settings: AskSettings) -> str:
             *filter(None, map(_caveat, suite.models)),
             f"{size} That is too few to detect any effect; add tasks."
             if effect is None
-            else f"{size} That finds an effect of {effect * 100:.0f} points four times in five.",
+            else f"{size} That finds an effect of {effect * 100:.0f} points four times in five. "
+            "Points are the percentage of target tests fixed, less 100 for breaking anything.",
             *suite.notes,
         ]
     )

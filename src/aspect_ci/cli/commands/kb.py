@@ -1,6 +1,7 @@
 """`aspect-ci kb`."""
 
 import json
+import os
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -64,7 +65,7 @@ def command(
     writes |= {file: built.pages[file.name].encode() for file in stale}
     for file, content in writes.items():
         _write(file, content)
-        print(log_text(f"Wrote {file}"))
+        print(log_text(f"Wrote {os.path.relpath(file)}"))
     if not writes:
         print(log_text(f"The KB in {out} is up to date."))
 

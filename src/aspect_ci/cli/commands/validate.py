@@ -4,7 +4,7 @@ import typer
 
 from aspect_ci.cli import options as o
 
-_HEADERS = ("Task", "Verdict", "Pass/fail/skip", "Targets", "Hunks noticed", "Findings")
+_HEADERS = ("Task", "Verdict", "Untouched pass/fail/skip", "Targets", "Hunks noticed", "Findings")
 
 
 def command(
