@@ -31,6 +31,7 @@ def test_a_request_keeps_the_words_and_loses_the_paperwork():
     assert request_from(["Apply the discount", PULL, *messages]) == (
         "Apply the discount\n\nTotals ignore the discount, see\n\n```python\ntotal([10], 0.5)\n```"
     )
+    assert request_from(["Raise `KeyError`", "Raise KeyError"]) == "Raise `KeyError`"
     assert is_terse("Fix #12, #13 and #14")
     assert not is_terse("Totals ignore the discount that is passed in. " * 2)
 

@@ -56,14 +56,18 @@ def _clean(text: str) -> str:
     return re.sub(r"\n{3,}", "\n\n", "\n".join(lines)).strip()
 
 
+def _words(text: str) -> str:
+    return " ".join(text.lower().replace("`", "").split())
+
+
 def request_from(texts: Iterable[str]) -> str:
     """The texts in order, without trailers, checklists, diffs and repeats."""
     kept: list[str] = []
     for text in map(_clean, texts):
-        said = " ".join(" ".join(kept).lower().split())
+        said = _words(" ".join(kept))
         first, _, rest = text.partition("\n\n")
-        if " ".join(first.lower().split()) in said:
-            text = "" if " ".join(rest.lower().split()) in said else rest
+        if _words(first) in said:
+            text = "" if _words(rest) in said else rest
         kept += [text] if text else []
     whole = "\n\n".join(kept)
     return whole if len(whole) <= MAX_REQUEST else f"{whole[:MAX_REQUEST].rsplit(None, 1)[0]} …"
