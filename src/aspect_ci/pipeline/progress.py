@@ -1,5 +1,6 @@
 """Shows how far a command has come, on standard error."""
 
+import os
 import sys
 import time
 from collections.abc import Iterator
@@ -22,7 +23,7 @@ def silent(step: str, done: int, total: int) -> None:
 @contextmanager
 def progress_display() -> Iterator[Progress]:
     """Bars on a terminal; in a log, a line now and then."""
-    if not sys.stderr.isatty():
+    if not sys.stderr.isatty() or os.environ.get("GITHUB_ACTIONS"):  # act logs through a terminal
         printed: dict[str, float] = {}
 
         def line(step: str, done: int, total: int) -> None:
@@ -47,7 +48,7 @@ def progress_display() -> Iterator[Progress]:
 
         def bar(step: str, done: int, total: int) -> None:
             if step not in steps:
-                steps[step] = bars.add_task(log_text(step))
+                steps[step] = bars.add_task(log_text(step), completed=done, total=total)
             bars.update(steps[step], completed=done, total=total)
 
         yield bar
