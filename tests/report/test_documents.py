@@ -48,6 +48,12 @@ def test_a_verdict_that_holds_for_one_model_names_it():
     assert text_of(stored).splitlines()[0].endswith("head does worse than base with m2.")
 
 
+def test_a_shift_that_rounding_hides_is_given_as_a_difference():
+    tokens = Shift(a=5_300, b=5_330, tasks=8, p=0.008, direction="higher")
+    stored = run(PAIR, comparisons=[comparison(tokens=tokens)])
+    assert "Token use is higher: by 30 on 5.3k a task" in text_of(stored)
+
+
 def test_the_statistics_are_all_shown():
     tokens = Shift(a=10_000, b=12_500, tasks=8, p=0.008, direction="higher")
     cost = Shift(a=0.5, b=0.25, tasks=6, p=0.3, direction="unclear")

@@ -148,6 +148,8 @@ def _shifts(comparison: Comparison) -> list[Line]:
             )
             tasks = f"{count(shift.tasks, 'task')}, " if shift.tasks != comparison.tasks else ""
             amounts = f"{show(shift.a)} → {show(shift.b)} a task"
+            if shift.direction != "unclear" and show(shift.a) == show(shift.b):
+                amounts = f"by {show(abs(shift.b - shift.a))} on {show(shift.a)} a task"
             sentences.append(f"{label} {moved}: {amounts} ({tasks}{p_value(shift.p)}).")
     return [" ".join(sentences)] if sentences else []
 
