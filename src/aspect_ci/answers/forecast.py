@@ -10,7 +10,7 @@ from aspect_ci.answers.cache import AnswerCache
 from aspect_ci.answers.endpoint import endpoint_for
 from aspect_ci.answers.prefixes import Prefix, prefixes_of, worth_caching
 from aspect_ci.answers.request import AskSettings, Request
-from aspect_ci.model_spec import ModelSpec
+from aspect_ci.model_spec import ModelSpec, Provider
 from aspect_ci.records import Answer, Usage, total_cost
 
 _CHARACTERS_PER_TOKEN = 3.5
@@ -65,6 +65,11 @@ def missing_keys(requests: Iterable[Request], settings: AskSettings) -> list[str
         if wanted
     }
     return sorted(filter(None, needed))
+
+
+def sdks_needed(requests: Iterable[Request], settings: AskSettings) -> set[Provider]:
+    """The providers of the requests that have no stored answer."""
+    return {model.provider for model, wanted, _ in _split(list(requests), settings) if wanted}
 
 
 def _split(

@@ -1,7 +1,9 @@
 """One model's share of a run: its client, what it has served, and what becomes of its replies."""
 
 import asyncio
+import importlib
 import random
+import threading
 from collections.abc import Callable
 from dataclasses import replace
 from datetime import UTC, datetime
@@ -13,13 +15,15 @@ from aspect_ci.answers.cache import AnswerCache
 from aspect_ci.answers.endpoint import Endpoint, endpoint_for
 from aspect_ci.answers.failure import Failure
 from aspect_ci.answers.request import AskSettings
-from aspect_ci.model_spec import Api, ModelSpec
+from aspect_ci.model_spec import Api, ModelSpec, Provider
 from aspect_ci.records import Answer
 
 if TYPE_CHECKING:
     from aspect_ci.answers.client import Client
 
 ATTEMPTS = 10
+
+_IMPORTING = threading.Lock()
 
 
 class Line:
@@ -126,7 +130,14 @@ def missing(reason: str) -> Answer:
     return Answer(ending="missing", reason=reason)
 
 
+def import_sdk(provider: Provider) -> None:
+    """For a thread. One at a time, as two threads can deadlock in the imports that SDKs share."""
+    with _IMPORTING:
+        importlib.import_module(f"aspect_ci.answers.{provider}_client")
+
+
 def _connect(endpoint: Endpoint) -> "Client":
+    import_sdk("anthropic" if endpoint.api == "messages" else "openai")
     if endpoint.api == "messages":
         from aspect_ci.answers.anthropic_client import AnthropicClient
 

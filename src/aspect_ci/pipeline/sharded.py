@@ -1,15 +1,16 @@
 """The parts of a run: ask, test some or all of its tasks, and merge what was found."""
 
+import asyncio
 import re
 from collections.abc import AsyncIterator, Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 
 from pydantic import NonNegativeFloat
 
-from aspect_ci.answers import Asker, AskSettings, Request
+from aspect_ci.answers import Asker, AskSettings, Request, import_sdk, sdks_needed
 from aspect_ci.pipeline.assemble import assemble
 from aspect_ci.pipeline.baselines import baselines_of, left_out_notes
-from aspect_ci.pipeline.concurrent import Counted
+from aspect_ci.pipeline.concurrent import Counted, task_group
 from aspect_ci.pipeline.evaluate import Scored, Tried, cell_of, evaluate
 from aspect_ci.pipeline.live import ask_and_evaluate
 from aspect_ci.pipeline.progress import Progress
@@ -86,7 +87,10 @@ async def run_tasks(
 
     `source` gives each cell's answer, or says how to ask for it. `out` is for transcripts.
     """
-    async with tester:
+    sdks = sdks_needed(work.requests, source) if isinstance(source, AskSettings) else set()
+    async with tester, task_group() as meanwhile:
+        for name in sdks:  # a second each, in which the cores would otherwise be idle
+            meanwhile.create_task(asyncio.to_thread(import_sdk, name))
         tasks = (work.tasks[key] for key in (work.tasks if keys is None else keys))
         baselines = await baselines_of(tester, tasks, progress)
         found = {(b.task.repo, b.task.id): b for b in baselines}
@@ -99,6 +103,8 @@ async def run_tasks(
         if not isinstance(source, AskSettings):
             scored = await evaluate(tester, usable, requests, _given(source, requests), progress)
             return tested_of(baselines, scored), Bill()
+        for baseline in {b.task.repo: b for b in usable if sdks}.values():
+            meanwhile.create_task(tester.get_ready(baseline))
         async with Asker(source) as asker:
             scored = await ask_and_evaluate(work, tester, usable, requests, asker, progress, out)
         return tested_of(baselines, scored), _bill(asker)

@@ -4,7 +4,8 @@ import asyncio
 import base64
 import posixpath
 import shlex
-from collections.abc import Sequence
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
@@ -152,12 +153,16 @@ class Runner:
         finally:
             self._running.pop(key).set()
 
-    async def _execute(self, job: Job, mode: Mode) -> Outcome:
-        machine, warm = self._machine, mode == "warm"
-        kind = (self, warm)
-        async with machine.pool.worker(kind, reuse=machine.isolation != "single") as worker:
+    @asynccontextmanager
+    async def worker(self, job: Job, warm: bool) -> AsyncIterator[Worker]:
+        machine = self._machine
+        async with machine.pool.worker((self, warm), reuse=machine.isolation != "single") as worker:
             if not worker.started:
                 await self._start(worker, job, warm)
+            yield worker
+
+    async def _execute(self, job: Job, mode: Mode) -> Outcome:
+        async with self.worker(job, mode == "warm") as worker:
             reply = await worker.ask(self._message(job, mode), self.spec.timeout + _START_TIMEOUT)
         return read_report(Report.model_validate(reply), junit=bool(self.spec.test_command))
 

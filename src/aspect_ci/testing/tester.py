@@ -3,6 +3,7 @@
 import asyncio
 import os
 from collections.abc import Callable, Coroutine
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self, TypeVar
@@ -168,6 +169,14 @@ class Tester:
         cold = await runner.run(replace(part.job, answer=solution, cold=True))
         differs = (cold.ending, cold.uncollected.keys()) != (warm.ending, warm.uncollected.keys())
         return differs or any(map(cold.passed, failing))
+
+    async def get_ready(self, baseline: Baseline) -> None:
+        """Starts a warm worker for a task while its first answer is on the way."""
+        runner = await self.runner(baseline.task)
+        if runner.warm:
+            with suppress(WorkerFailed):  # the first job will say why
+                async with self._machine.slots.take(), runner.worker(baseline.parts[0].job, True):
+                    pass
 
     async def trial(self, baseline: Baseline, files: Files) -> Trial:
         runner = await self.runner(baseline.task)
