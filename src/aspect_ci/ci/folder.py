@@ -156,5 +156,7 @@ class Folder:
                 wanted = (
                     item for item in archive if trees or not item.name.startswith("job/trees")
                 )
-                archive.extractall(self.root, wanted, filter="tar")
+                # Debian 12's Python has no filters; the checksum is what vouches for the archive.
+                archive.extraction_filter = getattr(tarfile, "tar_filter", None)
+                archive.extractall(self.root, wanted)
         return load(file, Plan)
