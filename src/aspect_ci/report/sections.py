@@ -180,7 +180,7 @@ def regressions(figures: Figures, room: Room) -> list[Block]:
     if blocks:
         key = "2/3 means in two of that arm's three scored samples."
         if len(figures.arms) > 1:
-            key += " Bold is new: no sample of the first arm had it."
+            key += " A break is new, and comes first, if no sample of the first arm had it."
         blocks.append(Paragraph(key, small=True))
     return [*blocks, *more(len(figures.tallies) - room.rows, "arm"), *folds]
 
