@@ -39,7 +39,7 @@ def test_actionlint_accepts_the_workflows_and_what_they_pass(tmp_path):
     for name in ("action.yml", "actions"):
         (tmp_path / name).symlink_to(ROOT / name)
     for file in (*OWN, *COPIED):
-        text = re.sub(r"aspect-ci/aspect-ci/?(.*)@v0", r"./\1", for_older_tools(file.read_text()))
+        text = re.sub(r"your_org/aspect-ci/?(.*)@v0", r"./\1", for_older_tools(file.read_text()))
         (folder / f"{'copied-' * (file in COPIED)}{file.name}").write_text(text)
     check("actionlint", cwd=tmp_path)
 
@@ -95,7 +95,7 @@ def test_no_expression_is_pasted_into_a_script():
 
 @pytest.mark.parametrize("name", ["pull-request.yml", "nightly.yml", "reviewed.yml"])
 def test_this_repository_uses_the_workflows_that_users_copy(name):
-    own = re.sub(r"aspect-ci/aspect-ci/(.*)@v0", r"$/\1", (TEMPLATES / name).read_text())
+    own = re.sub(r"your_org/aspect-ci/(.*)@v0", r"$/\1", (TEMPLATES / name).read_text())
     assert (SERVICE.parent / name).read_text() == own
 
 

@@ -7,6 +7,7 @@ from support.shop import CART, OWN_TESTS
 
 from aspect_ci.errors import InputError
 from aspect_ci.onboard import instruction_files, runner_settings
+from aspect_ci.origin import origin
 
 SHOP = {"shop/__init__.py": "", "shop/cart.py": CART, "tests/test_cart.py": OWN_TESTS}
 
@@ -29,7 +30,7 @@ def test_init_explains_a_failure_and_overwrites_nothing(bare):
     again = bare.cli("init")
     assert again.code == 0
     assert "shop: 4 tests pass, 0 fail and 0 skip" in again.out
-    assert "replace aspect-ci/aspect-ci and v0" in again.out
+    assert ("replace your_org/aspect-ci and v0" in again.out) == (origin() is None)
     assert again.out.endswith("Next: aspect-ci mine\n")
     assert (config.read_text(), (bare.root / workflow).read_text()) == (edited, "mine")
     workflows = bare.root / ".github/workflows"

@@ -32,7 +32,7 @@ def for_older_tools(workflow):
 
     The first becomes what GitHub resolves it to; the second a variable that the stand-ins obey.
     """
-    document = yaml.safe_load(workflow.replace("uses: $/", "uses: aspect-ci/aspect-ci/"))
+    document = yaml.safe_load(workflow.replace("uses: $/", "uses: your_org/aspect-ci/"))
     document["on"] = document.pop(True)
     for job in document["jobs"].values():
         if mode := job.pop("cache-mode", None):
@@ -154,7 +154,7 @@ class Act:
         texts = [file.read_text() for file in (SERVICE, ROOT / "action.yml")]
         pins = re.findall(r"uses: actions/([\w-]+)[\w/]*@(\w{40})", "\n".join(texts))
         places = {f"actions/{name}@{commit}": name for name, commit in pins}
-        places["aspect-ci/aspect-ci@v0"] = "aspect-ci"
+        places["your_org/aspect-ci@v0"] = "aspect-ci"
         folder = self._machine / "actions"
         return [f"--local-repository={name}={folder / place}" for name, place in places.items()]
 

@@ -6,6 +6,8 @@ from pathlib import Path
 
 import yaml
 
+from aspect_ci.origin import origin, with_origin
+
 _WORKFLOWS = {
     "aspect-ci.yml": "pull-request.yml",
     "aspect-ci-nightly.yml": "nightly.yml",
@@ -38,7 +40,7 @@ def workflows(top: Path) -> dict[Path, str]:
         path = top / ".github/workflows" / name
         other = path.with_suffix(".yaml")
         text = files("aspect_ci").joinpath("templates", template).read_text("utf-8")
-        found[other if other.exists() else path] = text
+        found[other if other.exists() else path] = with_origin(text, origin())
     return found
 
 

@@ -6,10 +6,10 @@ from typing import Any, Literal, get_args
 from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
 
 from aspect_ci.model_spec import Provider
+from aspect_ci.origin import origin
 from aspect_ci.suite.schema import Config, RepoConfig, TaskFile
 
 Kind = Literal["config", "task"]
-_PUBLISHED = "https://raw.githubusercontent.com/aspect-ci/aspect-ci/v0/schemas"
 
 
 class _AsWritten(GenerateJsonSchema):
@@ -22,7 +22,11 @@ class _AsWritten(GenerateJsonSchema):
 
 
 def editor_line(kind: Kind) -> str:
-    return f"# yaml-language-server: $schema={_PUBLISHED}/{kind}.json\n"
+    """Empty where it is not known where this version's schemas are published."""
+    if not (found := origin()):
+        return ""
+    address = f"https://raw.githubusercontent.com/{found.repository}/{found.commit}"
+    return f"# yaml-language-server: $schema={address}/schemas/{kind}.json\n"
 
 
 def json_schema(kind: Kind) -> str:
@@ -38,5 +42,5 @@ def json_schema(kind: Kind) -> str:
         service = {"enum": list(names)}
         services = schema["$defs"]["RepoConfig"]["properties"]["services"]
         services["anyOf"] = [{"type": "array", "items": service}, service]
-    head = {"$schema": _AsWritten.schema_dialect, "$id": f"{_PUBLISHED}/{kind}.json"}
+    head = {"$schema": _AsWritten.schema_dialect}
     return json.dumps(head | schema, indent=2) + "\n"

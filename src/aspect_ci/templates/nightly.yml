@@ -5,7 +5,7 @@ on:
 permissions: {}
 jobs:
   aspect-ci:
-    uses: aspect-ci/aspect-ci/.github/workflows/service.yml@v0
+    uses: your_org/aspect-ci/.github/workflows/service.yml@v0
     permissions: {contents: write, issues: write}
     with:
       nightly: true

@@ -6,5 +6,5 @@ jobs:
     steps:
       - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
         with: {persist-credentials: false}
-      - uses: aspect-ci/aspect-ci@v0
+      - uses: your_org/aspect-ci@v0
         with: {anthropic-api-key: "${{ secrets.ANTHROPIC_API_KEY }}"}

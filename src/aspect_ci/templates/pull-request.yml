@@ -4,7 +4,7 @@ concurrency: ${{ github.workflow }}-${{ github.ref }}
 permissions: {contents: read, pull-requests: write}
 jobs:
   aspect-ci:
-    uses: aspect-ci/aspect-ci/.github/workflows/service.yml@v0
+    uses: your_org/aspect-ci/.github/workflows/service.yml@v0
     secrets:
       ANTHROPIC_API_KEY: ${{ secrets.ANTHROPIC_API_KEY }}
       OPENAI_API_KEY: ${{ secrets.OPENAI_API_KEY }}

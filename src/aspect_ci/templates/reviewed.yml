@@ -7,7 +7,7 @@ on:
 permissions: {contents: read, pull-requests: write}
 jobs:
   aspect-ci:
-    uses: aspect-ci/aspect-ci/.github/workflows/service.yml@v0
+    uses: your_org/aspect-ci/.github/workflows/service.yml@v0
     with:
       pr: ${{ inputs.pr }}
       commit: ${{ inputs.commit }}

@@ -25,6 +25,7 @@ def command(
     from aspect_ci import onboard
     from aspect_ci.errors import CheckFailed, InputError
     from aspect_ci.git import top_level
+    from aspect_ci.origin import PLACEHOLDER, origin
     from aspect_ci.pipeline.init import check, draft
     from aspect_ci.pipeline.options import RunOptions
     from aspect_ci.plain import log_text
@@ -61,8 +62,9 @@ def command(
         )
     if workflows:
         print("The workflows need the repository secret ANTHROPIC_API_KEY or OPENAI_API_KEY.")
+    if workflows and not origin():
         print(
-            "In their `uses` lines, replace aspect-ci/aspect-ci and v0 with the repository that "
+            f"In their `uses` lines, replace {PLACEHOLDER} and v0 with the repository that "
             "you got aspect-ci from and a commit of it."
         )
     print("Next: aspect-ci mine")
