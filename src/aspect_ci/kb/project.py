@@ -1,9 +1,10 @@
 """Parses a folder's files, and follows names from one file to another."""
 
+import pickle
 import posixpath
 from pathlib import Path
 
-from aspect_ci.kb import files
+from aspect_ci.kb import Parsed, files
 from aspect_ci.kb.facts import Call, Joined, Name, Ref, Source, Symbol, Value, dotted
 from aspect_ci.kb.languages import LANGUAGES
 from aspect_ci.kb.languages.base import Language, Linker
@@ -19,8 +20,9 @@ def language_of(path: str) -> Language | None:
 
 
 class Project:
-    def __init__(self, root: Path, paths: list[str]) -> None:
+    def __init__(self, root: Path, paths: list[str], parsed: Parsed | None = None) -> None:
         self.root = root
+        self._parsed = parsed
         self.files = frozenset(paths)
         self.sources: dict[str, Source] = {}
         # Path to the reason why it was not read.
@@ -44,6 +46,9 @@ class Project:
         with (self.root / path).open("rb") as file:
             # Enough to tell the size once CRLF is LF.
             code = files.normalized(file.read(2 * LARGEST_FILE + 5))
+        if self._parsed and (known := self._parsed.get(path)) and known[0] == code:
+            self.sources[path] = pickle.loads(known[1])
+            return
         generated = files.is_generated(path, code)
         tree = syntax_tree(path, language, code)
         if not isinstance(tree, str):
@@ -51,6 +56,8 @@ class Project:
                 path, language.name, files.is_test(path), generated
             )
             language.reader(source, tree, code).read()
+            if self._parsed is not None:
+                self._parsed[path] = code, pickle.dumps(source)  # a copy, as linking changes it
         elif not generated:
             self.skipped[path] = tree
 

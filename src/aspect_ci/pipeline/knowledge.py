@@ -10,6 +10,9 @@ from aspect_ci.store import Store, digest
 from aspect_ci.suite.objects import commit_id
 from aspect_ci.suite_records import Arm, Repo, Tree
 
+# Tasks from history start at commits that differ in a few files.
+_PARSED: dict[str, tuple[bytes, bytes]] = {}
+
 
 class _Generated(Record):
     files: dict[str, str]
@@ -45,8 +48,11 @@ def _generated(repo: Repo, tree: Tree, cache: Path) -> dict[str, str]:
     history = None
     if repo.history and tree.commit and _has_history(repo.history[0], tree.commit):
         history = (repo.history[0], tree.commit, repo.history[1])
+    parsed = _PARSED if len({task.tree.digest for task in repo.tasks}) > 1 else None
     store = Store(cache / "kb", _Generated)
     key = digest(kb.GENERATOR_VERSION, tree.digest, history and history[1:])
     if (found := store.get(key)) is None:
-        store.put(key, found := _Generated(files=kb.generate(tree.path, history=history)))
+        store.put(
+            key, found := _Generated(files=kb.generate(tree.path, history=history, parsed=parsed))
+        )
     return found.files
