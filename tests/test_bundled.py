@@ -65,7 +65,14 @@ def test_the_demo_runs_when_installed_elsewhere(shop, origin):
         [package] = shop.out.glob("*.whl")
         repo, task, path = "greenfield", "csv-export", os.environ["PATH"]
     else:  # and on a machine with no bubblewrap
-        package = f"git+{ROOT.as_uri()}"
+        # A repository of its own, as git can't fetch from a shallow checkout.
+        source, archive = shop.folder / "source", shop.folder / "source.tar"
+        call("git", "init", "-q", source)
+        call("git", "archive", "-o", archive, "HEAD", cwd=ROOT)
+        call("tar", "-xf", archive, cwd=source)
+        call("git", "add", "-A", cwd=source)
+        call("git", "commit", "-qm", "Release", cwd=source)
+        package = f"git+{source.as_uri()}"
         repo, task, path = "brownfield", "orders-csv", shop.folder / "bin"
         path.mkdir()
         (path / "git").symlink_to(call("which", "git").strip())
