@@ -80,7 +80,7 @@ def cache_restore():
         for prefix in (given("key"), *given("restore-keys").split()):
             if found := list(scope.glob(f"{prefix}*.tar")):
                 newest = max(found, key=os.path.getmtime)
-                shutil.unpack_archive(newest, given("path"), filter="tar")
+                shutil.unpack_archive(newest, given("path"))
                 return
 
 
