@@ -48,3 +48,7 @@ def top_level(folder: Path) -> Path | None:
         return Path(git_text(folder, "rev-parse", "--show-toplevel"))
     except GitError:
         return None
+
+
+def is_shallow(repository: Path) -> bool:
+    return git_text(repository, "rev-parse", "--is-shallow-repository") == "true"

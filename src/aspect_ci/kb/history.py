@@ -8,7 +8,7 @@ from itertools import combinations
 from pathlib import Path
 from typing import TypeAlias
 
-from aspect_ci.git import git, git_text
+from aspect_ci.git import git, is_shallow
 from aspect_ci.kb.files import listed_by_git
 
 # A git directory, a commit, and the path of the described folder inside that repository.
@@ -32,7 +32,7 @@ def committed(history: History) -> list[str]:
 
 def pairs(history: History, files: Collection[str], sources: Collection[str]) -> list[Pair] | None:
     """The strongest pairs first; None for a shallow clone, whose answer would vary by depth."""
-    if git_text(history[0], "rev-parse", "--is-shallow-repository") == "true":
+    if is_shallow(history[0]):
         return None
     changed: Counter[str] = Counter()
     together: Counter[Pair] = Counter()

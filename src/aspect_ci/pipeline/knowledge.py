@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
-from aspect_ci.git import git_text
+from aspect_ci.git import is_shallow
 from aspect_ci.records import Record
 from aspect_ci.store import Store, digest
 from aspect_ci.suite.objects import commit_id
@@ -19,8 +19,7 @@ class _Generated(Record):
 
 
 def _has_history(repository: Path, commit: str) -> bool:
-    shallow = git_text(repository, "rev-parse", "--is-shallow-repository") == "true"
-    return not shallow and commit_id(repository, commit) is not None
+    return not is_shallow(repository) and commit_id(repository, commit) is not None
 
 
 def kb_of(repo: Repo, arm: Arm, tree: Tree, cache: Path) -> Mapping[str, str]:

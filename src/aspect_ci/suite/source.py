@@ -12,7 +12,7 @@ from urllib.parse import unquote, urlsplit
 import filelock
 
 from aspect_ci.errors import InputError
-from aspect_ci.git import GitError, git, git_text, top_level
+from aspect_ci.git import GitError, git, git_text, is_shallow, top_level
 from aspect_ci.store import digest
 from aspect_ci.suite.objects import commit_id
 
@@ -154,7 +154,7 @@ class Source:
                     f'{self.field}: "{revision}" needs git, and {self.folder} has none.'
                 )
             commit = commit_id(self.top, revision) or commit_id(self.top, f"origin/{revision}")
-            cut = history and git_text(self.top, "rev-parse", "--is-shallow-repository") == "true"
+            cut = history and is_shallow(self.top)
             if commit and not cut and (not parent or _has_parents(self.top, commit)):
                 return Located(self.top, commit)
             revision, url = commit or revision, self.origin
