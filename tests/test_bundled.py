@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 import uv
 
-from aspect_ci.run_record import load_run
+from aspect_ci.records.run import load_run
 
 ROOT = Path(__file__).parents[1]
 REPOS = ["greenfield", "brownfield"]

@@ -8,7 +8,7 @@ import typer.main
 from support.shop import FIX
 
 from aspect_ci.cli import build_app
-from aspect_ci.model_spec import ModelSpec
+from aspect_ci.records.model import ModelSpec
 from aspect_ci.suite.schema import ArmConfig, Config, RepoConfig, TaskFile
 from aspect_ci.suite.yaml_file import parse_model, parse_yaml
 

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import anthropic
 
-from aspect_ci.suite_records import Task
+from aspect_ci.records.suite import Task
 from benchmarks.speed.bench import Bench, timed
 from benchmarks.speed.cold import passing, pytest_command
 from benchmarks.speed.edits import apply_edits

@@ -14,11 +14,11 @@ from pathlib import Path
 
 from support.fake_models import FakeModels
 
-from aspect_ci.git import git
-from aspect_ci.run_record import Run, load_run
-from aspect_ci.store import cache_dir
+from aspect_ci.common.git import git
+from aspect_ci.common.store import cache_dir
+from aspect_ci.records.run import Run, load_run
+from aspect_ci.records.suite import Task
 from aspect_ci.suite import Selection, load_suite, open_project
-from aspect_ci.suite_records import Task
 from benchmarks.speed import ROOT
 from benchmarks.speed.edits import write_edits
 from benchmarks.speed.model import Mix, Model, script_for

@@ -10,7 +10,7 @@ from typing import Literal
 
 from aspect_ci.edits import without_each_hunk
 from aspect_ci.pipeline.baselines import solution_of
-from aspect_ci.suite_records import Task
+from aspect_ci.records.suite import Task
 
 Texts = dict[str, str]
 # mixed: the shares below. inert: edits that change no result. reference: solutions as they are.

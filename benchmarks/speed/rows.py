@@ -11,7 +11,7 @@ from pathlib import Path
 import genai_prices
 from support.fake_models import Tokens
 
-from aspect_ci.run_record import Run
+from aspect_ci.records.run import Run
 from benchmarks.speed.baseline import ARMS, Counts, run_baseline
 from benchmarks.speed.bench import Bench, Timed, commit, forget_answers, timed
 

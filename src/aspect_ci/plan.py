@@ -1,8 +1,8 @@
 """Lists a run's cells."""
 
-from aspect_ci.errors import InputError
-from aspect_ci.records import CellId
-from aspect_ci.suite_records import Suite
+from aspect_ci.common.errors import InputError
+from aspect_ci.records.base import CellId
+from aspect_ci.records.suite import Suite
 
 MAX_CELLS = 100_000
 

@@ -10,7 +10,7 @@ from support.processes import running, wait_until
 from support.shell_agent import DONE, OUTPUT, scripts
 from support.shop import TARGETS
 
-from aspect_ci.run_record import load_run
+from aspect_ci.records.run import load_run
 
 FIX = "sed -i 's/return sum(prices)$/return sum(prices) * (1 - discount)/' shop/cart.py"
 KB = "Discounts are fractions of one."

@@ -3,11 +3,11 @@
 import pytest
 from pydantic import ValidationError
 
-from aspect_ci.model_spec import ModelSpec
-from aspect_ci.pipeline.carried import load_work, save_work
+from aspect_ci.ci.handoff import load_work, save_work
 from aspect_ci.pipeline.forecast import forecast
 from aspect_ci.pipeline.prompt_files import prompt_files
 from aspect_ci.pipeline.work import open_work, with_real_differences
+from aspect_ci.records.model import ModelSpec
 from aspect_ci.suite import Selection
 
 CODE = {"shop/__init__.py", "shop/cart.py", "tests/test_cart.py"}

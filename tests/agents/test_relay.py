@@ -14,9 +14,10 @@ from aspect_ci.agents.placement import Placement
 from aspect_ci.agents.relay import Relay
 from aspect_ci.answers import Asker, AskSettings, Request
 from aspect_ci.answers.gateway import Gateway
-from aspect_ci.model_spec import ModelSpec
-from aspect_ci.records import AgentWork, Answer, CellId, Prompt, Usage
-from aspect_ci.suite_records import Tree
+from aspect_ci.records.answer import AgentWork, Answer, Prompt, Usage
+from aspect_ci.records.base import CellId
+from aspect_ci.records.model import ModelSpec
+from aspect_ci.records.suite import Tree
 
 CODEX = ModelSpec.model_validate({"agent": "codex", "model": "gpt-6.2-sol"})
 HELLO = [{"role": "user", "content": "Hello"}]

@@ -3,7 +3,7 @@ import re
 from support.fake_models import Fault
 from support.shop import DROP_OWNERSHIP, FIX, HIDDEN_TESTS, OWN_TESTS, OWNERSHIP, TARGETS, edit
 
-from aspect_ci.run_record import FirstTry
+from aspect_ci.records.run import FirstTry
 
 AGAIN = "Give the whole change again"
 MISPLACED = edit("    return nothing", "    return 0")

@@ -6,7 +6,7 @@ from support.asking import CHAT, changed, interrupt, requests_for
 from support.fake_models import Fault
 
 from aspect_ci.answers import batches
-from aspect_ci.errors import InputError
+from aspect_ci.common.errors import InputError
 
 
 def tickets(cache):

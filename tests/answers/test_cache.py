@@ -22,8 +22,8 @@ from support.asking import (
 from support.fake_models import Fault
 
 from aspect_ci.answers import cache, estimate
-from aspect_ci.errors import Unavailable
-from aspect_ci.records import Turn
+from aspect_ci.common.errors import Unavailable
+from aspect_ci.records.answer import Turn
 
 SCRIPT = """
 import asyncio, json, pathlib, sys

@@ -12,8 +12,8 @@ from support.fake_models import PASSING, Fault, flaky
 
 from aspect_ci.answers import anthropic_client, streams
 from aspect_ci.answers.failure import from_error
-from aspect_ci.answers.line import ATTEMPTS
-from aspect_ci.errors import InputError, Unavailable
+from aspect_ci.answers.session import ATTEMPTS
+from aspect_ci.common.errors import InputError, Unavailable
 
 both_ways = pytest.mark.parametrize("batch", [False, True], ids=["stream", "batch"])
 

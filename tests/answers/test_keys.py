@@ -4,8 +4,8 @@ import pytest
 from support.asking import CLAUDE, GPT, changed, requests_for
 
 from aspect_ci.answers import missing_keys
-from aspect_ci.errors import InputError
-from aspect_ci.model_spec import ModelSpec
+from aspect_ci.common.errors import InputError
+from aspect_ci.records.model import ModelSpec
 
 
 def on_own_server(model, server, **fields):

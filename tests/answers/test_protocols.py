@@ -23,7 +23,7 @@ from aspect_ci.answers.anthropic_client import ENDINGS
 from aspect_ci.answers.failure import from_error
 from aspect_ci.answers.openai_client import CHAT_ENDINGS
 from aspect_ci.answers.reply import Reply
-from aspect_ci.records import MAX_ANSWER, Prompt, Turn, Usage
+from aspect_ci.records.answer import MAX_ANSWER, Prompt, Turn, Usage
 
 both_ways = pytest.mark.parametrize("batch", [False, True], ids=["stream", "batch"])
 

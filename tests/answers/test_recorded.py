@@ -1,8 +1,9 @@
 import pytest
 
 from aspect_ci.answers import recorded_answer
-from aspect_ci.errors import InputError
-from aspect_ci.records import MAX_ANSWER, Answer, CellId
+from aspect_ci.common.errors import InputError
+from aspect_ci.records.answer import MAX_ANSWER, Answer
+from aspect_ci.records.base import CellId
 
 CELL = CellId("my shop", "café", "m", "kb", 1)
 

@@ -7,7 +7,7 @@ from support.asking import CHAT, CLAUDE, GPT, changed, requests_for
 from support.fake_models import Fault
 
 from aspect_ci.answers import Budget, OverBudget, estimate
-from aspect_ci.records import Usage
+from aspect_ci.records.answer import Usage
 
 SHORT = changed(CLAUDE, max_tokens=1000)  # about a cent a call, at worst
 

@@ -13,9 +13,9 @@ from support.processes import wait_until
 from support.shop import CART, FIX, HIDDEN_TESTS
 
 from aspect_ci.ci.folder import Folder
+from aspect_ci.ci.handoff import load_work
 from aspect_ci.ci.inputs import read_inputs
-from aspect_ci.errors import InputError
-from aspect_ci.pipeline.carried import load_work
+from aspect_ci.common.errors import InputError
 
 
 def planned(job, **inputs):

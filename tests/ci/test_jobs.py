@@ -17,11 +17,11 @@ from support.processes import wait_until
 from support.shop import HIDDEN_TESTS, OWNERSHIP
 from support.stand_ins import artifact_files
 
+from aspect_ci.ci.cache import recorded_times
 from aspect_ci.ci.folder import Folder
+from aspect_ci.ci.handoff import load_work
 from aspect_ci.ci.results import gather
-from aspect_ci.ci.stored import recorded_times
 from aspect_ci.github.client import ATTEMPTS
-from aspect_ci.pipeline.carried import load_work
 
 ODD_FILES = """
 import os

@@ -8,7 +8,7 @@ import pytest
 from support.act import ROOT
 
 from aspect_ci.ci import machine
-from aspect_ci.errors import Unavailable
+from aspect_ci.common.errors import Unavailable
 
 
 @pytest.fixture

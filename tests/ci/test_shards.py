@@ -1,7 +1,7 @@
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from aspect_ci.pipeline.shards import MOST_SHARDS, split, worth_starting
+from aspect_ci.ci.shards import MOST_SHARDS, split, worth_starting
 
 
 def suite(**repos):

@@ -8,7 +8,7 @@ from support.act import offline
 from support.hosted import BAD_HINT, HINT
 from support.shop import OWNERSHIP, TARGETS
 
-from aspect_ci.run_record import load_run
+from aspect_ci.records.run import load_run
 
 PASSED = dict.fromkeys(("ask", "test", "report"), "success")
 

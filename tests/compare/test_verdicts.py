@@ -5,8 +5,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from aspect_ci.compare import cell_score, compare
-from aspect_ci.records import Usage
-from aspect_ci.run_record import Cell, TaskRecord
+from aspect_ci.records.answer import Usage
+from aspect_ci.records.run import Cell, TaskRecord
 
 OUTCOMES = {
     "W": {"status": "resolved", "fixed": ("x", "y")},

@@ -1,7 +1,7 @@
 import pytest
 
 from aspect_ci.edits import Scope, read_answer
-from aspect_ci.records import Answer
+from aspect_ci.records.answer import Answer
 
 
 @pytest.fixture

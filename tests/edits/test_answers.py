@@ -2,7 +2,7 @@ import pytest
 
 from aspect_ci.edits import Scope, read_answer
 from aspect_ci.edits.kinds import MAX_EDITS, MAX_FILE
-from aspect_ci.records import MAX_ANSWER, Answer, Change, Unusable
+from aspect_ci.records.answer import MAX_ANSWER, Answer, Change, Unusable
 
 OLD = "def one():\n    return 1\n\n\ndef two():\n    return 2\n"
 NEW = OLD.replace("return 2", "return 22")

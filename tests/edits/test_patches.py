@@ -2,9 +2,9 @@ import random
 
 import pytest
 
+from aspect_ci.common.errors import InputError
+from aspect_ci.common.git import git
 from aspect_ci.edits import describe, read_patch, without_each_hunk
-from aspect_ci.errors import InputError
-from aspect_ci.git import git
 
 LONG = "".join(f"line {number}\n" for number in range(1, 41)).encode()
 NOISE = random.Random(0).randbytes(5000) + b"\0"

@@ -4,10 +4,10 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+from aspect_ci.common.errors import InputError
 from aspect_ci.edits import Scope, describe, read_answer, read_patch
 from aspect_ci.edits.align import changed_spans
-from aspect_ci.errors import InputError
-from aspect_ci.records import Answer, Unusable
+from aspect_ci.records.answer import Answer, Unusable
 
 seeded = settings(
     derandomize=True,

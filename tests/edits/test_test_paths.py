@@ -1,6 +1,6 @@
 import pytest
 
-from aspect_ci.test_paths import is_test_file, is_test_module
+from aspect_ci.common.test_paths import is_test_file, is_test_module
 
 MODULES = """
 tests/test_a.py pkg/test_a.py pkg/a_test.py shop/tests.py web/a.test.tsx web/a.spec.mjs

@@ -6,9 +6,9 @@ import pytest
 import uv
 from support.shop import CART, DROP_OWNERSHIP, FIX, OWNERSHIP, SOLUTION
 
-from aspect_ci.suite_records import RunnerSpec, Tree
-from aspect_ci.testing.recipe import recipe_for
-from aspect_ci.testing.recipe.poetry import requirements
+from aspect_ci.records.suite import RunnerSpec, Tree
+from aspect_ci.sandbox.recipe import recipe_for
+from aspect_ci.sandbox.recipe.poetry import requirements
 
 PROJECT = '[project]\nname = "shop"\nversion = "1"\ndescription = "A shop"\n'
 FLIT = '[build-system]\nrequires = ["flit_core"]\nbuild-backend = "flit_core.buildapi"\n'

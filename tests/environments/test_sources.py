@@ -8,8 +8,8 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from aspect_ci.errors import InputError
-from aspect_ci.git import git_text
+from aspect_ci.common.errors import InputError
+from aspect_ci.common.git import git_text
 from aspect_ci.suite.source import Source
 
 SECRET = "fake-git-token"

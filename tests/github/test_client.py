@@ -3,7 +3,7 @@ import time
 import pytest
 from support.fake_github import Reply
 
-from aspect_ci.errors import InputError, Unavailable
+from aspect_ci.common.errors import InputError, Unavailable
 from aspect_ci.github import Forbidden, connect, workflow_run
 from aspect_ci.github.client import ATTEMPTS, WAIT_SECONDS
 

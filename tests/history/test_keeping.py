@@ -11,11 +11,11 @@ from support.jobs import one_job
 from support.nights import night
 
 from aspect_ci import github, report
-from aspect_ci.errors import Unavailable
+from aspect_ci.common.errors import Unavailable
 from aspect_ci.github.issues import keep_issue
 from aspect_ci.history.branch import Branch
 from aspect_ci.history.entry import read_entries
-from aspect_ci.run_record import load_run
+from aspect_ci.records.run import load_run
 from aspect_ci.suite.source import Remote
 
 FORMAT_1 = Path(__file__).parents[1] / "fixtures/format-1"

@@ -6,8 +6,8 @@ import yaml
 from support.fake_models import FakeModels
 from support.old_bench import FIXED, MARKED, OLD, commit, make_checkout, whole_file, write
 
-from aspect_ci.errors import InputError
-from aspect_ci.importer import Choices, convert, write_new
+from aspect_ci.authoring.importer import Choices, convert, write_new
+from aspect_ci.common.errors import InputError
 
 TESTS = f"aspect_bench/{OLD}/tests"
 REGISTRY = "src/scripts/load_task_defs.py"

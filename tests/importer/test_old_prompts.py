@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from aspect_ci.importer.old_prompts import read_prompt
+from aspect_ci.authoring.importer.old_prompts import read_prompt
 
 FILE = "## a\\b.py\n```python\nx = 1\n```\n\n"
 REQUEST = "Export it:\n```\nid,title\n```\n\n## Criteria\n- Fast"

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 from support.kb_repos import SHOP, kb_text, line_with, project, write
 
-from aspect_ci.errors import InputError
+from aspect_ci.common.errors import InputError
 from aspect_ci.kb import GENERATOR_VERSION, generate
 from aspect_ci.kb.pages import size
 

@@ -1,6 +1,6 @@
 import pytest
 
-from aspect_ci.mine import Candidate, History, Limits, Sifter, skipped_commits
+from aspect_ci.authoring.mine import Candidate, History, Limits, Sifter, skipped_commits
 
 
 def change(bare, name, message=None, more=None):

@@ -2,8 +2,15 @@ import yaml
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from aspect_ci.mine import interface_of, is_terse, request_from, task_id, task_yaml, without
-from aspect_ci.suite_records import Tree
+from aspect_ci.authoring.mine import (
+    interface_of,
+    is_terse,
+    request_from,
+    task_id,
+    task_yaml,
+    without,
+)
+from aspect_ci.records.suite import Tree
 
 PULL = """\
 <!-- Describe your change. -->\r

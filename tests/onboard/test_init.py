@@ -5,9 +5,9 @@ import pytest
 import yaml
 from support.shop import CART, OWN_TESTS
 
-from aspect_ci.errors import InputError
-from aspect_ci.onboard import instruction_files, runner_settings
-from aspect_ci.origin import origin
+from aspect_ci.authoring.init import instruction_files, runner_settings
+from aspect_ci.common.errors import InputError
+from aspect_ci.common.origin import origin
 
 SHOP = {"shop/__init__.py": "", "shop/cart.py": CART, "tests/test_cart.py": OWN_TESTS}
 

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from aspect_ci.origin import Origin, origin_in, with_origin
+from aspect_ci.common.origin import Origin, origin_in, with_origin
 
 
 @pytest.mark.parametrize(

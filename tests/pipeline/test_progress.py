@@ -2,7 +2,7 @@ import sys
 
 import pytest
 
-from aspect_ci.pipeline.progress import progress_display
+from aspect_ci.common.progress import progress_display
 
 
 @pytest.mark.parametrize(("in_workflow", "shown"), [("true", "Answers: 0/12"), ("", " 0/12")])

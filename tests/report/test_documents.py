@@ -6,7 +6,7 @@ from support.gfm import Rendered
 from support.runs import MODEL, TARGETS, busy_run, cell, comparison, run
 
 from aspect_ci import report
-from aspect_ci.run_record import FirstTry, Noise, Shift, TaskRecord, load_run
+from aspect_ci.records.run import FirstTry, Noise, Shift, TaskRecord, load_run
 
 LINK = "http://127.0.0.1/acme/shop/actions/runs/1"
 PAIR = [cell(arm="base"), cell()]
@@ -111,8 +111,9 @@ def test_a_run_that_measured_nothing_says_so_everywhere(outcome, said, tmp_path)
 def test_a_run_that_measured_nothing_loads_no_heavy_library(tmp_path):
     (tmp_path / "run.json").write_text(run(outcome="unchanged").model_dump_json())
     script = (
-        "import sys, pathlib; from aspect_ci import report, run_record;"
-        "out = pathlib.Path(sys.argv[1]); run = run_record.load_run(out);"
+        "import sys, pathlib; from aspect_ci import report;"
+        "from aspect_ci.records.run import load_run;"
+        "out = pathlib.Path(sys.argv[1]); run = load_run(out);"
         "report.write_run(run, out); report.terminal(run);"
         "print(sorted({'pygal', 'pygments', 'tabulate', 'github'} & set(sys.modules)))"
     )

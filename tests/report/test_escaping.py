@@ -8,9 +8,9 @@ from support.gfm import Rendered
 from support.runs import run_saying
 
 from aspect_ci import report
+from aspect_ci.records.run import load_run
 from aspect_ci.report.blocks import Bullets, Code, Heading, Listing, Paragraph, Table
 from aspect_ci.report.markdown import markdown
-from aspect_ci.run_record import load_run
 
 AWKWARD = [
     "t[a|b]",

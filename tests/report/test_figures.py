@@ -8,7 +8,7 @@ from support.gfm import Rendered
 from support.runs import busy_run, cell, comparison, run
 
 from aspect_ci import report
-from aspect_ci.records import Usage
+from aspect_ci.records.answer import Usage
 
 
 def totals(stored):

@@ -5,8 +5,8 @@ from playwright.sync_api import expect
 from support.runs import TARGETS, busy_run, cell, comparison, run, run_saying
 
 from aspect_ci import report
+from aspect_ci.records.run import TaskEffect
 from aspect_ci.report.highlight import line_kinds
-from aspect_ci.run_record import TaskEffect
 
 
 @pytest.fixture

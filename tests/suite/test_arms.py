@@ -2,7 +2,7 @@
 
 import pytest
 
-from aspect_ci.errors import InputError
+from aspect_ci.common.errors import InputError
 from aspect_ci.pipeline.work import with_real_differences
 
 TEXT = "Discounts are fractions of one.\n"

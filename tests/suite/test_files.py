@@ -5,7 +5,7 @@ import yaml
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from aspect_ci.errors import InputError
+from aspect_ci.common.errors import InputError
 from aspect_ci.suite import Config, TaskFile
 from aspect_ci.suite.yaml_file import parse_model, parse_yaml
 

@@ -1,6 +1,6 @@
 import pytest
 
-from aspect_ci.errors import InputError
+from aspect_ci.common.errors import InputError
 from aspect_ci.prompts import layout
 from aspect_ci.prompts.layout import MAX_CHARACTERS
 

@@ -16,7 +16,7 @@ import uv
 import yaml
 from support import stand_ins
 
-from aspect_ci.store import digest
+from aspect_ci.common.store import digest
 
 ROOT = Path(__file__).parents[2]
 TEMPLATES = ROOT / "src/aspect_ci/templates"

@@ -4,8 +4,9 @@ import asyncio
 from dataclasses import dataclass
 
 from aspect_ci.answers import Asker, AskSettings, Request
-from aspect_ci.model_spec import ModelSpec
-from aspect_ci.records import CellId, Prompt
+from aspect_ci.records.answer import Prompt
+from aspect_ci.records.base import CellId
+from aspect_ci.records.model import ModelSpec
 
 CLAUDE = ModelSpec(provider="anthropic", model="claude-sonnet-5-6")
 GPT = ModelSpec(provider="openai", model="gpt-6.2-sol")

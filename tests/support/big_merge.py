@@ -7,9 +7,9 @@ from support.runs import busy_run
 from aspect_ci.ci.folder import Folder, Shard
 from aspect_ci.ci.results import Result, save_result
 from aspect_ci.ci.shard import OwnShard
+from aspect_ci.ci.shards import split
 from aspect_ci.pipeline.sharded import Tested
-from aspect_ci.pipeline.shards import split
-from aspect_ci.records import Answer
+from aspect_ci.records.answer import Answer
 
 
 def big_merge(hosted):

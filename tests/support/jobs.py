@@ -7,7 +7,7 @@ from pathlib import Path
 
 from support.stand_ins import check_out
 
-from aspect_ci.run_record import load_run
+from aspect_ci.records.run import load_run
 
 
 class Job:

@@ -4,8 +4,8 @@ import itertools
 import random
 from datetime import UTC, datetime
 
-from aspect_ci.records import Usage
-from aspect_ci.run_record import ArmRecord, Cell, Comparison, Run, TaskEffect, TaskRecord
+from aspect_ci.records.answer import Usage
+from aspect_ci.records.run import ArmRecord, Cell, Comparison, Run, TaskEffect, TaskRecord
 
 MODEL = "anthropic:claude-sonnet-5-6"
 CREATED = datetime(2027, 1, 2, 12, tzinfo=UTC)

@@ -14,7 +14,7 @@ from textwrap import dedent
 
 import yaml
 
-from aspect_ci.run_record import load_run
+from aspect_ci.records.run import load_run
 
 CART = """\
 def total(prices, discount=0):

@@ -5,7 +5,7 @@ from bisect import bisect_left
 from collections.abc import Iterator
 
 from aspect_ci.compare import ALPHA, compare, paired_test
-from aspect_ci.run_record import Cell, Comparison, TaskRecord
+from aspect_ci.records.run import Cell, Comparison, TaskRecord
 
 CATASTROPHES = 0.05  # of cells: nothing is fixed and 300 tests break together
 REGRESSIONS = 0.05  # of the other cells: one test breaks

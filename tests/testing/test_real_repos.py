@@ -2,7 +2,7 @@
 
 from support.shop import CART, DROP_OWNERSHIP, FIX, OWN_TESTS, OWNERSHIP, edit, on_import
 
-from aspect_ci.testing.kept import kept_tests
+from aspect_ci.testing.older_tests import kept_tests
 
 RANDOM_IDS = """
 import uuid

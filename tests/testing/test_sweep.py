@@ -1,7 +1,7 @@
 import os
 import time
 
-from aspect_ci.testing.sweep import KEEP_DAYS, sweep
+from aspect_ci.common.sweep import KEEP_DAYS, sweep
 
 
 def test_only_old_outcomes_and_unused_environments_go(tmp_path):

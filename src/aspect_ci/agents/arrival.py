@@ -7,7 +7,7 @@ from contextlib import suppress
 from hashlib import sha256
 
 from aspect_ci.agents.placement import Placement
-from aspect_ci.suite_records import Tree
+from aspect_ci.records.suite import Tree
 
 _LONG = 24  # characters: a shorter line could be part of any text, so it must stand alone
 _LARGEST_FILE = 1 << 20

@@ -3,7 +3,7 @@
 import json
 from typing import Any
 
-from aspect_ci.model_spec import Api, ModelSpec
+from aspect_ci.records.model import Api, ModelSpec
 
 Json = dict[str, Any]
 

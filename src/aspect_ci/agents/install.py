@@ -12,9 +12,9 @@ import filelock
 import uv
 
 from aspect_ci.agents.presets import preset_of
-from aspect_ci.errors import InputError
-from aspect_ci.model_spec import ModelSpec
-from aspect_ci.store import digest
+from aspect_ci.common.errors import InputError
+from aspect_ci.common.store import digest
+from aspect_ci.records.model import ModelSpec
 
 TIMEOUT = 1800
 

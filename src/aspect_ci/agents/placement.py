@@ -8,10 +8,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from aspect_ci.agents.presets import Preset
-from aspect_ci.kb_imports import imports_in
-from aspect_ci.store import digest
-from aspect_ci.suite_records import Arm, Repo, Tree
-from aspect_ci.test_paths import is_test_file
+from aspect_ci.common.kb_imports import imports_in
+from aspect_ci.common.store import digest
+from aspect_ci.common.test_paths import is_test_file
+from aspect_ci.records.suite import Arm, Repo, Tree
 
 _MAIN_NAMES = ("AGENTS.md", "CLAUDE.md")
 _READ_UNASKED = re.compile(

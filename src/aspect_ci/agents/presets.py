@@ -6,8 +6,8 @@ from collections.abc import Iterable
 from importlib import resources
 from string import Template
 
-from aspect_ci.model_spec import ModelSpec
-from aspect_ci.records import Record
+from aspect_ci.records.base import Record
+from aspect_ci.records.model import ModelSpec
 
 RELAY_PORT = 20471  # on the sandbox's own loopback
 RELAY = f"http://127.0.0.1:{RELAY_PORT}"

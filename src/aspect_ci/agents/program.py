@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from aspect_ci.agents.presets import files_of, preset_of
-from aspect_ci.errors import InputError
-from aspect_ci.model_spec import ModelSpec
+from aspect_ci.common.errors import InputError
+from aspect_ci.records.model import ModelSpec
 
 _SCRIPTS = "/aspect/agent"
 

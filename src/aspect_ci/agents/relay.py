@@ -11,8 +11,8 @@ from aiohttp import web
 from aspect_ci.agents.arrival import Arrival
 from aspect_ci.agents.calls import HEADERS, PATHS, Json, Refused, checked
 from aspect_ci.agents.transcript import Transcript
-from aspect_ci.model_spec import Api, ModelSpec
-from aspect_ci.records import Exchange
+from aspect_ci.records.answer import Exchange
+from aspect_ci.records.model import Api, ModelSpec
 
 MAX_REQUEST = 32 << 20  # bytes; the providers take no more
 _AT_ONCE = 8  # calls of one agent

@@ -3,8 +3,8 @@
 import json
 
 from aspect_ci.agents.calls import Json
-from aspect_ci.records import Usage
-from aspect_ci.store import digest
+from aspect_ci.common.store import digest
+from aspect_ci.records.answer import Usage
 
 MAX_SIZE = 8 << 20  # characters; later calls are listed without their text
 _CONVERSATION = ("messages", "input")

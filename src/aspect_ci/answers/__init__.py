@@ -4,9 +4,9 @@ from aspect_ci.answers.asker import Asker
 from aspect_ci.answers.budget import Budget, Hold, OverBudget
 from aspect_ci.answers.endpoint import Endpoint, endpoint_for
 from aspect_ci.answers.forecast import Estimate, estimate, missing_keys, sdks_needed
-from aspect_ci.answers.line import import_sdk
 from aspect_ci.answers.recorded import recorded_answer
 from aspect_ci.answers.request import AskSettings, Request
+from aspect_ci.answers.session import import_sdk
 
 __all__ = [
     "AskSettings",

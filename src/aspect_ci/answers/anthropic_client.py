@@ -11,7 +11,7 @@ from aspect_ci.answers.failure import Failure, from_error
 from aspect_ci.answers.prefixes import Block
 from aspect_ci.answers.reply import Ending, Json, Reply, counted
 from aspect_ci.answers.request import Request
-from aspect_ci.records import Answer, Usage
+from aspect_ci.records.answer import Answer, Usage
 
 ENDINGS: dict[str, Ending] = {
     "end_turn": "complete",

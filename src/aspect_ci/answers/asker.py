@@ -9,18 +9,18 @@ from typing import Any, Self
 from aspect_ci.answers.batches import Batches
 from aspect_ci.answers.budget import Budget
 from aspect_ci.answers.cache import AnswerCache
-from aspect_ci.answers.line import Line
 from aspect_ci.answers.request import AskSettings, Request
+from aspect_ci.answers.session import Session
 from aspect_ci.answers.streams import Streams
-from aspect_ci.model_spec import ModelSpec
-from aspect_ci.records import Answer, Prompt
+from aspect_ci.records.answer import Answer, Prompt
+from aspect_ci.records.model import ModelSpec
 
 _MOST_REASONS = 5
 # New objects between collections. Calls in flight outlive the default's, and are then walked again
 # and again with every waiting call, so that CPU time grows faster than the number of calls.
 _COLLECT_AFTER = 20_000
 
-RunAgent = Callable[[Request, Line], Awaitable[Answer]]
+RunAgent = Callable[[Request, Session], Awaitable[Answer]]
 
 
 class Asker:
@@ -33,7 +33,7 @@ class Asker:
         self.budget = Budget(settings.max_cost, settings.max_tokens)
         self._settings = settings
         self._cache = AnswerCache(settings)
-        self._lines: dict[ModelSpec, tuple[Line, Streams]] = {}
+        self._lines: dict[ModelSpec, tuple[Session, Streams]] = {}
         self._results: dict[str, asyncio.Future[Answer | None]] = {}  # None: see `_error`
         self._tasks: set[asyncio.Task[None]] = set()
         self._error: BaseException | None = None
@@ -118,7 +118,7 @@ class Asker:
         plans = []
         for model, group in self._cache.by_model(requests).items():
             if model not in self._lines:
-                line = Line(model, self._settings, self._cache, self.budget, self._note)
+                line = Session(model, self._settings, self._cache, self.budget, self._note)
                 self._lines[model] = line, Streams(line)
             stored = self._cache.find(model, group)
             if len(stored) < len(group):

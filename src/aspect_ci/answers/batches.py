@@ -10,12 +10,13 @@ from typing import TypeVar
 
 from aspect_ci.answers.budget import Hold, OverBudget
 from aspect_ci.answers.failure import Failure
-from aspect_ci.answers.line import ATTEMPTS, Line, missing
 from aspect_ci.answers.prefixes import Block, prefixes_of, worth_caching
 from aspect_ci.answers.reply import Json
 from aspect_ci.answers.request import Request
-from aspect_ci.records import Answer, Record
-from aspect_ci.store import Store
+from aspect_ci.answers.session import ATTEMPTS, Session, missing
+from aspect_ci.common.store import Store
+from aspect_ci.records.answer import Answer
+from aspect_ci.records.base import Record
 
 T = TypeVar("T")
 
@@ -38,7 +39,7 @@ class Batches:
     """Delivers one model's answers, and leaves over the requests that batches failed to answer."""
 
     def __init__(
-        self, line: Line, requests: dict[str, Request], deliver: Callable[[str, Answer], None]
+        self, line: Session, requests: dict[str, Request], deliver: Callable[[str, Answer], None]
     ) -> None:
         self._line = line
         self._open = dict(requests)

@@ -5,8 +5,8 @@ from collections import deque
 from dataclasses import dataclass, field
 
 from aspect_ci.answers import prices
-from aspect_ci.model_spec import ModelSpec
-from aspect_ci.records import Usage
+from aspect_ci.records.answer import Usage
+from aspect_ci.records.model import ModelSpec
 
 
 class OverBudget(Exception):

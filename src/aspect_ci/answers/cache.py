@@ -11,10 +11,11 @@ from functools import lru_cache
 from aspect_ci.answers import prices
 from aspect_ci.answers.endpoint import endpoint_for
 from aspect_ci.answers.request import AskSettings, Request
-from aspect_ci.errors import Unavailable
-from aspect_ci.model_spec import ModelSpec
-from aspect_ci.records import Answer, Prompt, Record
-from aspect_ci.store import Store, digest, write_atomically
+from aspect_ci.common.errors import Unavailable
+from aspect_ci.common.store import Store, digest, write_atomically
+from aspect_ci.records.answer import Answer, Prompt
+from aspect_ci.records.base import Record
+from aspect_ci.records.model import ModelSpec
 
 # Long enough to run a failed job again; short enough that the next night starts anew.
 RESUME_WITHIN = timedelta(hours=12)

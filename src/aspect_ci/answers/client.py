@@ -19,7 +19,7 @@ from aspect_ci.answers.failure import Failure, from_error
 from aspect_ci.answers.prefixes import Block
 from aspect_ci.answers.reply import MALFORMED, Json, Reply
 from aspect_ci.answers.request import Request
-from aspect_ci.records import MAX_ANSWER, Answer
+from aspect_ci.records.answer import MAX_ANSWER, Answer
 
 TIMEOUT = httpx2.Timeout(600, connect=15)  # of silence: a model may think without a word
 NO_KEY = "none"  # the SDKs insist on one

@@ -7,8 +7,8 @@ from email.utils import parsedate_to_datetime
 from typing import Literal
 
 from aspect_ci.answers.endpoint import Endpoint
-from aspect_ci.errors import AspectError, InputError, Unavailable
-from aspect_ci.model_spec import ModelSpec
+from aspect_ci.common.errors import AspectError, InputError, Unavailable
+from aspect_ci.records.model import ModelSpec
 
 Kind = Literal[
     "outage",  # try again

@@ -10,8 +10,8 @@ from aspect_ci.answers.cache import AnswerCache
 from aspect_ci.answers.endpoint import endpoint_for
 from aspect_ci.answers.prefixes import Prefix, prefixes_of, worth_caching
 from aspect_ci.answers.request import AskSettings, Request
-from aspect_ci.model_spec import ModelSpec, Provider
-from aspect_ci.records import Answer, Usage, total_cost
+from aspect_ci.records.answer import Answer, Usage, total_cost
+from aspect_ci.records.model import ModelSpec, Provider
 
 _CHARACTERS_PER_TOKEN = 3.5
 _USUAL_OUTPUT = 3000  # tokens, thinking included: a guess, until stored answers say better

@@ -14,11 +14,11 @@ from aspect_ci.answers import prices
 from aspect_ci.answers.budget import Hold, OverBudget
 from aspect_ci.answers.client import OPTIONS, Client
 from aspect_ci.answers.failure import Failure
-from aspect_ci.answers.line import ATTEMPTS, Line
 from aspect_ci.answers.reply import Json, Reply
+from aspect_ci.answers.session import ATTEMPTS, Session
 from aspect_ci.answers.streams import DEADLINE, PATIENCE
-from aspect_ci.model_spec import Api
-from aspect_ci.records import Exchange, Usage
+from aspect_ci.records.answer import Exchange, Usage
+from aspect_ci.records.model import Api
 
 _FRAMING_TOKENS = 2000  # what a provider adds to explain the tools
 _SAMPLING = ("temperature", "top_p", "top_k")  # which agents set, and newer models reject
@@ -31,7 +31,7 @@ class NoAnswer(Exception):
 class Gateway:
     """One cell's. Raises NoAnswer, or the error that ends the run."""
 
-    def __init__(self, line: Line) -> None:
+    def __init__(self, line: Session) -> None:
         self._line = line
         self._rejected: Failure | None = None
         self._unwanted: set[str] = set()

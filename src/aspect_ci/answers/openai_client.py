@@ -13,8 +13,8 @@ from aspect_ci.answers.failure import Failure, from_error
 from aspect_ci.answers.prefixes import Block
 from aspect_ci.answers.reply import Ending, Json, Reply, counted
 from aspect_ci.answers.request import Request
-from aspect_ci.records import Answer
-from aspect_ci.store import digest
+from aspect_ci.common.store import digest
+from aspect_ci.records.answer import Answer
 
 CHAT_ENDINGS: dict[str, Ending] = {
     "stop": "complete",

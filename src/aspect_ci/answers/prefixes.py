@@ -6,7 +6,7 @@ from collections.abc import AsyncIterator, Iterable
 from contextlib import asynccontextmanager
 from typing import NamedTuple
 
-from aspect_ci.records import Prompt
+from aspect_ci.records.answer import Prompt
 
 _SHORTEST = 1500  # characters; no provider caches fewer than 512 tokens
 

@@ -2,8 +2,8 @@
 
 from functools import lru_cache
 
-from aspect_ci.model_spec import ModelSpec
-from aspect_ci.records import Answer, Usage, total_cost
+from aspect_ci.records.answer import Answer, Usage, total_cost
+from aspect_ci.records.model import ModelSpec
 
 
 @lru_cache(maxsize=1024)

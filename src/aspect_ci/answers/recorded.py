@@ -2,10 +2,11 @@
 
 from pathlib import Path
 
-from aspect_ci.answers.line import missing
 from aspect_ci.answers.reply import TOO_LARGE
-from aspect_ci.errors import InputError
-from aspect_ci.records import MAX_ANSWER, Answer, CellId
+from aspect_ci.answers.session import missing
+from aspect_ci.common.errors import InputError
+from aspect_ci.records.answer import MAX_ANSWER, Answer
+from aspect_ci.records.base import CellId
 
 
 def recorded_answer(folder: Path, cell: CellId) -> Answer:

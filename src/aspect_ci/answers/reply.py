@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from aspect_ci.answers.failure import Failure
-from aspect_ci.records import MAX_ANSWER, Answer, Usage
+from aspect_ci.records.answer import MAX_ANSWER, Answer, Usage
 
 Json = dict[str, Any]
 Ending = Literal["complete", "truncated", "refused"]

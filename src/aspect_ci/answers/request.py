@@ -5,8 +5,9 @@ from dataclasses import dataclass, field
 from datetime import timedelta
 from pathlib import Path
 
-from aspect_ci.model_spec import ModelSpec
-from aspect_ci.records import CellId, Prompt, Turn, Usage
+from aspect_ci.records.answer import Prompt, Turn, Usage
+from aspect_ci.records.base import CellId
+from aspect_ci.records.model import ModelSpec
 
 _FRAMING_TOKENS = 100  # for role markers and the like, which a server adds to each message
 

@@ -5,12 +5,12 @@ import time
 
 from aspect_ci.answers.budget import Hold, OverBudget
 from aspect_ci.answers.failure import Failure
-from aspect_ci.answers.line import ATTEMPTS, Line, missing
 from aspect_ci.answers.prefixes import Prefixes
 from aspect_ci.answers.reply import Reply
 from aspect_ci.answers.request import Request
+from aspect_ci.answers.session import ATTEMPTS, Session, missing
 from aspect_ci.answers.throttle import Throttle
-from aspect_ci.records import Answer, Usage
+from aspect_ci.records.answer import Answer, Usage
 
 DEADLINE = 3600  # seconds for one answer
 PATIENCE = 300  # seconds of nothing but failures, after which the provider counts as down
@@ -19,7 +19,7 @@ _FASTEST = 500  # output tokens a second, to bound the unseen thinking of a stre
 
 
 class Streams:
-    def __init__(self, line: Line) -> None:
+    def __init__(self, line: Session) -> None:
         self._line = line
         self.prefixes = Prefixes()
         self._throttle = Throttle(line.model.concurrency)

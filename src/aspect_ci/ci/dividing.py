@@ -4,8 +4,9 @@ from collections.abc import Mapping
 
 from aspect_ci.answers import AskSettings, estimate
 from aspect_ci.ci.folder import Plan, Shard
-from aspect_ci.pipeline.shards import TaskKey, split, worth_starting
+from aspect_ci.ci.shards import split, worth_starting
 from aspect_ci.pipeline.work import Work
+from aspect_ci.records.base import TaskKey
 
 _CORES = 2  # of a hosted runner for a private repository
 _UNTOUCHED_RUNS = 3  # a task's own, beside those of its cells

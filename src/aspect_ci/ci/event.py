@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from aspect_ci.ci.inputs import Inputs
-from aspect_ci.errors import InputError
-from aspect_ci.git import GitError, git, git_text
+from aspect_ci.common.errors import InputError
+from aspect_ci.common.git import GitError, git, git_text
 from aspect_ci.suite import Project
 from aspect_ci.suite.source import TOKEN, Source
 

@@ -12,13 +12,13 @@ from pathlib import Path
 from pydantic import NonNegativeFloat, NonNegativeInt
 
 from aspect_ci.ci.inputs import Inputs
-from aspect_ci.errors import InputError, Unavailable
-from aspect_ci.pipeline.portable import load, save
-from aspect_ci.pipeline.shards import TaskKey
-from aspect_ci.records import Answer, CellId, Record
-from aspect_ci.run_record import Run
-from aspect_ci.store import digest
-from aspect_ci.suite.schema import Gates
+from aspect_ci.common.errors import InputError, Unavailable
+from aspect_ci.common.json_files import load, save
+from aspect_ci.common.store import digest
+from aspect_ci.records.answer import Answer
+from aspect_ci.records.base import CellId, Record, TaskKey
+from aspect_ci.records.run import Run
+from aspect_ci.records.suite import Gates
 
 
 class Shard(Record):

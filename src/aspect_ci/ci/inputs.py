@@ -6,9 +6,9 @@ from typing import Literal, Self
 
 from pydantic import Field, NonNegativeFloat, PositiveInt, ValidationError, model_validator
 
-from aspect_ci.errors import InputError
-from aspect_ci.pipeline.shards import MOST_SHARDS
-from aspect_ci.records import Record
+from aspect_ci.ci.shards import MOST_SHARDS
+from aspect_ci.common.errors import InputError
+from aspect_ci.records.base import Record
 
 _PREFIX = "ASPECT_CI_INPUT_"
 

@@ -8,10 +8,10 @@ from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
-from aspect_ci.errors import InputError, Unavailable
-from aspect_ci.scratch import scratch_folder
+from aspect_ci.common.errors import InputError, Unavailable
+from aspect_ci.common.scratch import scratch_folder
+from aspect_ci.sandbox.services import find_service
 from aspect_ci.testing import probe
-from aspect_ci.testing.services import find_service
 
 _PACKAGES = {"postgres": "postgresql", "redis": "redis-server"}
 _KERNEL = Path("/proc/sys/kernel")

@@ -5,8 +5,11 @@ import sys
 from urllib.parse import quote
 
 from aspect_ci import github
-from aspect_ci.ci.runner import add_summary
-from aspect_ci.errors import Unavailable
+from aspect_ci.ci.actions import add_summary
+from aspect_ci.common.errors import Unavailable
+from aspect_ci.common.log_text import log_text
+from aspect_ci.common.scratch import scratch_folder
+from aspect_ci.common.store import digest
 from aspect_ci.github.issues import keep_issue
 from aspect_ci.github.workflow import repository_url
 from aspect_ci.history.branch import BRANCH, Branch
@@ -15,11 +18,8 @@ from aspect_ci.history.entry import Entry
 from aspect_ci.history.noise import noise_of
 from aspect_ci.history.trend import trend_of
 from aspect_ci.pipeline.work import Work
-from aspect_ci.plain import log_text
+from aspect_ci.records.run import Run
 from aspect_ci.report.history import drop_issue, trend_markdown, trend_pages, trend_text
-from aspect_ci.run_record import Run
-from aspect_ci.scratch import scratch_folder
-from aspect_ci.store import digest
 from aspect_ci.suite.source import TOKEN, Remote
 
 _NO_EFFECT_ON_ANSWERS = {"price", "concurrency", "api_key_env"}

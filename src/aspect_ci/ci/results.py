@@ -7,14 +7,13 @@ from typing import TypeVar
 
 from pydantic import ValidationError
 
+from aspect_ci.ci.cache import EntryName, entries_since
 from aspect_ci.ci.folder import Folder, Plan
 from aspect_ci.ci.shard import OwnShard
-from aspect_ci.ci.stored import EntryName, entries_since
-from aspect_ci.pipeline.portable import load, save
+from aspect_ci.common.json_files import load, save
 from aspect_ci.pipeline.sharded import Bill, Tested, cells_by_task, fault_in
-from aspect_ci.pipeline.shards import TaskKey
 from aspect_ci.pipeline.work import Work
-from aspect_ci.records import Record
+from aspect_ci.records.base import Record, TaskKey
 
 R = TypeVar("R", bound=Record)
 MAX_BYTES = 512 << 20

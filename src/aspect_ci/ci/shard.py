@@ -6,11 +6,11 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 
 from aspect_ci.ci.folder import Folder, Plan, Shard
-from aspect_ci.pipeline.carried import load_work
+from aspect_ci.ci.handoff import load_work
+from aspect_ci.common.scratch import scratch_folder
 from aspect_ci.pipeline.measure import tester_for
 from aspect_ci.pipeline.options import RunOptions
 from aspect_ci.pipeline.work import Work
-from aspect_ci.scratch import scratch_folder
 from aspect_ci.testing import Tester
 
 

@@ -10,8 +10,8 @@ import typer
 
 from aspect_ci import __version__
 from aspect_ci.cli import commands
-from aspect_ci.errors import AspectError, Unavailable
-from aspect_ci.plain import log_text
+from aspect_ci.common.errors import AspectError, Unavailable
+from aspect_ci.common.log_text import log_text
 
 _TAKE_MANY = ("--tasks", "-t", "--arms", "--modes")
 

@@ -3,9 +3,9 @@
 import sys
 from pathlib import Path
 
-from aspect_ci.plain import log_text
+from aspect_ci.common.log_text import log_text
+from aspect_ci.records.run import Run
 from aspect_ci.report import terminal, write_run
-from aspect_ci.run_record import Run
 
 
 def publish(run: Run, out: Path) -> None:

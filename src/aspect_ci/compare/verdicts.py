@@ -8,7 +8,7 @@ from typing import Literal
 
 from aspect_ci.compare import estimates
 from aspect_ci.compare.significance import ALPHA, holm, nonzero, paired_test
-from aspect_ci.run_record import UNUSABLE, Cell, Comparison, Shift, TaskEffect, TaskRecord, Verdict
+from aspect_ci.records.run import UNUSABLE, Cell, Comparison, Shift, TaskEffect, TaskRecord, Verdict
 
 MARGIN = 0.05
 MOST_MISSING = 0.2  # of the cells, or of the tasks

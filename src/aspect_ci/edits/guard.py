@@ -7,12 +7,12 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
 
+from aspect_ci.common.test_paths import is_test_file
 from aspect_ci.edits.diffs import describe
 from aspect_ci.edits.kinds import MAX_CHANGE, MAX_FILES, BadEdit
 from aspect_ci.edits.settings import keep_runner_settings
 from aspect_ci.edits.tree import Scope, check_size, read, safe_path
-from aspect_ci.records import Change, Unusable
-from aspect_ci.test_paths import is_test_file
+from aspect_ci.records.answer import Change, Unusable
 
 _RUNNER_FILE = re.compile(
     r"conftest\.py|\.?pytest\.(ini|toml)|tox\.ini|.*\.(pth|egg-link)|\.mocharc\..*"

@@ -4,6 +4,7 @@ import codecs
 from dataclasses import replace
 from pathlib import Path
 
+from aspect_ci.common.errors import InputError
 from aspect_ci.edits.binary import apply_binary
 from aspect_ci.edits.guard import check_layout
 from aspect_ci.edits.kinds import MAX_CHANGE, BadEdit, FileDiff, Hunk, NoMatch, Unclosed
@@ -11,7 +12,6 @@ from aspect_ci.edits.matching import Matcher
 from aspect_ci.edits.text import to_bytes, to_lines
 from aspect_ci.edits.tree import read, safe_path
 from aspect_ci.edits.unified import DiffParser, starts_file
-from aspect_ci.errors import InputError
 
 _REMEDY = (
     "Make the patch with `git diff` at the repo's root, on the commit that the task starts at."

@@ -9,7 +9,7 @@ from aspect_ci.edits.guard import guarded, to_change
 from aspect_ci.edits.kinds import MAX_CHANGE, MAX_FILES, BadEdit, Unclosed
 from aspect_ci.edits.parse import parse
 from aspect_ci.edits.tree import Scope, is_file
-from aspect_ci.records import MAX_ANSWER, AgentWork, Answer, Change, Unusable
+from aspect_ci.records.answer import MAX_ANSWER, AgentWork, Answer, Change, Unusable
 
 _EXCERPT = 300
 

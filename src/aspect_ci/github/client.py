@@ -13,7 +13,7 @@ from github import Auth, Consts, Github, GithubException
 from github.Repository import Repository
 from requests import RequestException
 
-from aspect_ci.errors import AspectError, InputError, Unavailable
+from aspect_ci.common.errors import AspectError, InputError, Unavailable
 
 T = TypeVar("T")
 

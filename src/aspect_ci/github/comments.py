@@ -10,10 +10,10 @@ from typing import Literal, NamedTuple
 from github import UnknownObjectException
 from github.IssueComment import IssueComment
 
-from aspect_ci.errors import Unavailable
+from aspect_ci.common.errors import Unavailable
+from aspect_ci.common.store import digest
 from aspect_ci.github.client import Client, Forbidden
-from aspect_ci.run_record import Run
-from aspect_ci.store import digest
+from aspect_ci.records.run import Run
 
 Posted = Literal["created", "updated", "superseded", "skipped", "forbidden"]
 

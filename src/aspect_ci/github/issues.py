@@ -6,8 +6,8 @@ from typing import Literal
 
 from github.Issue import Issue
 
+from aspect_ci.common.store import digest
 from aspect_ci.github.client import Client
-from aspect_ci.store import digest
 
 Kept = Literal["opened", "updated", "closed", "accepted", "none"]
 _MARKER = re.compile(r"<!-- aspect-ci suite=(\w+) drops=([\w,]*) -->")

@@ -6,11 +6,11 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from pathlib import Path
 
-from aspect_ci.errors import InputError, Unavailable
-from aspect_ci.git import GitError, git, git_text
+from aspect_ci.common.errors import InputError, Unavailable
+from aspect_ci.common.git import GitError, git, git_text
+from aspect_ci.common.scratch import scratch_folder
+from aspect_ci.common.store import write_atomically
 from aspect_ci.history.entry import Entry, History, read_entries
-from aspect_ci.scratch import scratch_folder
-from aspect_ci.store import write_atomically
 from aspect_ci.suite import Project
 from aspect_ci.suite.source import Remote, is_url
 

@@ -2,11 +2,11 @@
 
 from statistics import fmean
 
+from aspect_ci.common.store import digest
 from aspect_ci.compare import cell_score
 from aspect_ci.history.entry import Entry, ModelState, TaskState
-from aspect_ci.records import Record
-from aspect_ci.run_record import Cell, Run
-from aspect_ci.store import digest
+from aspect_ci.records.base import Record
+from aspect_ci.records.run import Cell, Run
 
 _MOST_REUSED = 0.2  # of a run's cells, if it is to count as a measurement of its own
 

@@ -13,9 +13,9 @@ from typing import Annotated, Literal, Self
 
 from pydantic import AwareDatetime, Field, NonNegativeFloat, NonNegativeInt, model_validator
 
-from aspect_ci.records import Record
-from aspect_ci.run_record import Verdict
-from aspect_ci.store import digest
+from aspect_ci.common.store import digest
+from aspect_ci.records.base import Record
+from aspect_ci.records.run import Verdict
 
 FORMAT = 1
 Score = Annotated[float, Field(ge=-1, le=1)]

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from aspect_ci.history.entry import Entry, History
-from aspect_ci.run_record import Noise
+from aspect_ci.records.run import Noise
 
 
 @dataclass(frozen=True)

@@ -4,10 +4,10 @@ import math
 from collections.abc import Sequence
 from statistics import NormalDist, fmean
 
+from aspect_ci.common.store import digest
 from aspect_ci.compare import ALPHA
 from aspect_ci.history.entry import Entry
-from aspect_ci.run_record import Noise
-from aspect_ci.store import digest
+from aspect_ci.records.run import Noise
 
 RECENT = 30  # runs
 

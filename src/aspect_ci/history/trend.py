@@ -9,7 +9,7 @@ from aspect_ci.compare import ALPHA, paired_test
 from aspect_ci.history.entry import Entry, History
 from aspect_ci.history.findings import Drop, Night, Series, Trend
 from aspect_ci.history.noise import RECENT, noise_of
-from aspect_ci.run_record import Noise
+from aspect_ci.records.run import Noise
 
 LEVEL = 7  # the most earlier runs that a run is compared with
 LEAST_MOVE = 0.05

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from aspect_ci.errors import InputError
+from aspect_ci.common.errors import InputError
 
 DEFAULT_BUDGET = 6000
 # Raise it whenever the same input would give other text; a test holds it to the sample's KB.

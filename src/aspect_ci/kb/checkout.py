@@ -8,8 +8,8 @@ import difflib
 from dataclasses import dataclass
 from pathlib import Path
 
-from aspect_ci.errors import InputError
-from aspect_ci.git import GitError, git_text
+from aspect_ci.common.errors import InputError
+from aspect_ci.common.git import GitError, git_text
 from aspect_ci.kb import files, history
 from aspect_ci.kb.project import Project, language_of
 from aspect_ci.kb.render import MARK, render

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from pathspec import GitIgnoreSpec
 
-from aspect_ci.git import GitError, git
+from aspect_ci.common.git import GitError, git
 
 _VENDORED = {
     *("node_modules", "bower_components", "site-packages", "__pycache__", "__pypackages__"),

@@ -8,7 +8,7 @@ from itertools import combinations
 from pathlib import Path
 from typing import TypeAlias
 
-from aspect_ci.git import git, is_shallow
+from aspect_ci.common.git import git, is_shallow
 from aspect_ci.kb.files import listed_by_git
 
 # A git directory, a commit, and the path of the described folder inside that repository.

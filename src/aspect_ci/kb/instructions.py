@@ -4,7 +4,7 @@ import codecs
 import os
 from pathlib import Path
 
-from aspect_ci.errors import InputError
+from aspect_ci.common.errors import InputError
 from aspect_ci.kb.pages import code
 
 START = b"<!-- aspect-ci:kb:start -->"

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
-from aspect_ci.plain import log_text
+from aspect_ci.common.log_text import log_text
 
 # Paths and signatures split into more tokens than prose does.
 BYTES_PER_TOKEN = 3.6

@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from aspect_ci.errors import InputError
+from aspect_ci.common.errors import InputError
 from aspect_ci.kb import pages
 from aspect_ci.kb.files import ancestors
 from aspect_ci.kb.graph import Graph

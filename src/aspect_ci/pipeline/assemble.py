@@ -5,9 +5,9 @@ from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Literal
 
 from aspect_ci import __version__
-from aspect_ci.run_record import ArmRecord, Cell, RepoRecord, Run, TaskRecord
-from aspect_ci.store import digest
-from aspect_ci.suite_records import Arm, Repo, Suite
+from aspect_ci.common.store import digest
+from aspect_ci.records.run import ArmRecord, Cell, RepoRecord, Run, TaskRecord
+from aspect_ci.records.suite import Arm, Repo, Suite
 
 if TYPE_CHECKING:
     from aspect_ci.pipeline.work import Work

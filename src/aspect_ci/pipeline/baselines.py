@@ -2,12 +2,12 @@
 
 from collections.abc import Iterable
 
+from aspect_ci.common.concurrent import all_of
+from aspect_ci.common.errors import InputError
+from aspect_ci.common.progress import Progress
 from aspect_ci.edits import Scope, read_patch, to_change
-from aspect_ci.errors import InputError
-from aspect_ci.pipeline.concurrent import all_of
-from aspect_ci.pipeline.progress import Progress
-from aspect_ci.records import Unusable
-from aspect_ci.suite_records import Files, Task
+from aspect_ci.records.answer import Unusable
+from aspect_ci.records.suite import Files, Task
 from aspect_ci.testing import Baseline, Tester
 
 _MOST_NAMES = 5

@@ -5,12 +5,13 @@ from dataclasses import dataclass
 from aspect_ci.agents.placement import Placement, Placer
 from aspect_ci.agents.presets import arguments_of, preset_of, variables_of
 from aspect_ci.agents.program import files_elsewhere
-from aspect_ci.model_spec import ModelSpec
-from aspect_ci.pipeline.knowledge import kb_of
-from aspect_ci.records import CellId, Prompt
-from aspect_ci.store import digest
+from aspect_ci.common.store import digest
+from aspect_ci.pipeline.arm_text import kb_of
+from aspect_ci.records.answer import Prompt
+from aspect_ci.records.base import CellId
+from aspect_ci.records.model import ModelSpec
+from aspect_ci.records.suite import Repo, Suite, Task
 from aspect_ci.suite import Project
-from aspect_ci.suite_records import Repo, Suite, Task
 
 _VERSION = 1  # of how an agent is run; raise it when stored answers would no longer hold
 

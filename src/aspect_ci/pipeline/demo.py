@@ -4,12 +4,12 @@ from dataclasses import replace
 from pathlib import Path
 
 import aspect_ci
-from aspect_ci.errors import InputError
+from aspect_ci.common.errors import InputError
+from aspect_ci.common.progress import Progress
+from aspect_ci.common.scratch import scratch_folder
 from aspect_ci.pipeline.options import RunOptions
-from aspect_ci.pipeline.progress import Progress
 from aspect_ci.pipeline.run import run_suite
-from aspect_ci.run_record import Run
-from aspect_ci.scratch import scratch_folder
+from aspect_ci.records.run import Run
 from aspect_ci.suite import Selection, open_project
 from aspect_ci.testing import probe
 

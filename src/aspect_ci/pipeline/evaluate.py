@@ -4,13 +4,14 @@ from collections.abc import AsyncIterable, Iterable
 from dataclasses import dataclass, replace
 
 from aspect_ci.answers import Asker, Request
+from aspect_ci.common.concurrent import Counted, task_group
+from aspect_ci.common.progress import Progress
 from aspect_ci.edits import read_answer
 from aspect_ci.pipeline.baselines import scope_of
-from aspect_ci.pipeline.concurrent import Counted, task_group
-from aspect_ci.pipeline.progress import Progress
 from aspect_ci.pipeline.repairs import feedback_on
-from aspect_ci.records import Answer, CellId, Change, Turn, Unusable, total_cost, total_usage
-from aspect_ci.run_record import Cell, FirstTry, TaskRecord
+from aspect_ci.records.answer import Answer, Change, Turn, Unusable, total_cost, total_usage
+from aspect_ci.records.base import CellId
+from aspect_ci.records.run import Cell, FirstTry, TaskRecord
 from aspect_ci.testing import Baseline, Score, Tester, Trial, WorkerFailed, score
 
 

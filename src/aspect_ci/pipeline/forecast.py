@@ -2,8 +2,8 @@
 
 from aspect_ci.answers import AskSettings, Request, estimate
 from aspect_ci.compare import detectable_effect
-from aspect_ci.model_spec import ModelSpec
 from aspect_ci.pipeline.work import Work
+from aspect_ci.records.model import ModelSpec
 from aspect_ci.report.tables import plain_table
 
 _HEADERS = ("Model", "Repo", "Arm", "Cells", "Stored", "Calls", "Tokens in", "Tokens out", "Cost")

@@ -6,14 +6,15 @@ from pathlib import Path
 
 from aspect_ci.agents.arrival import lines_of, marks
 from aspect_ci.answers import Asker, Request
-from aspect_ci.errors import InputError
-from aspect_ci.pipeline.concurrent import Counted
+from aspect_ci.common.concurrent import Counted
+from aspect_ci.common.errors import InputError
+from aspect_ci.common.progress import Progress
+from aspect_ci.common.store import digest, write_atomically
 from aspect_ci.pipeline.evaluate import Scored, evaluate
-from aspect_ci.pipeline.progress import Progress
 from aspect_ci.pipeline.work import Work
-from aspect_ci.records import AgentWork, Answer, CellId
-from aspect_ci.run_record import Cell
-from aspect_ci.store import digest, write_atomically
+from aspect_ci.records.answer import AgentWork, Answer
+from aspect_ci.records.base import CellId
+from aspect_ci.records.run import Cell
 from aspect_ci.testing import Baseline, Tester
 
 
@@ -38,7 +39,7 @@ async def ask_and_evaluate(
             f"{next(iter(agents)).label}: an agent never runs outside the sandbox, where it could "
             "read the key and the hidden tests. Run without --no-sandbox."
         )
-    from aspect_ci.pipeline.agent_runs import AgentRuns
+    from aspect_ci.pipeline.agent_cells import AgentRuns
 
     # Agents load the machine, and a break has to repeat with the machine to itself.
     counted, answers = Counted(progress, "Agents at work", len(requests)), []

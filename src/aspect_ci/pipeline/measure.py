@@ -6,16 +6,16 @@ from functools import partial
 from pathlib import Path
 
 from aspect_ci.answers import missing_keys, recorded_answer
-from aspect_ci.errors import InputError
-from aspect_ci.model_spec import ModelSpec
+from aspect_ci.common.errors import InputError
+from aspect_ci.common.progress import Progress
 from aspect_ci.pipeline.assemble import without_cells
 from aspect_ci.pipeline.options import RunOptions
-from aspect_ci.pipeline.progress import Progress
 from aspect_ci.pipeline.sharded import merge, run_tasks
 from aspect_ci.pipeline.work import prepare, with_real_differences
-from aspect_ci.run_record import Run
+from aspect_ci.records.model import ModelSpec
+from aspect_ci.records.run import Run
+from aspect_ci.records.suite import Suite
 from aspect_ci.suite import Project, Selection
-from aspect_ci.suite_records import Suite
 from aspect_ci.testing import Tester, probe
 
 RECORDED = ModelSpec(provider="openai", model="recorded", name="recorded")

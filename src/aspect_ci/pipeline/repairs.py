@@ -1,8 +1,8 @@
 """What a model is told after a try. Nothing in it comes from a hidden test."""
 
-from aspect_ci.records import Answer, Change, Unusable
+from aspect_ci.records.answer import Answer, Change, Unusable
 from aspect_ci.testing import Baseline, Tester
-from aspect_ci.testing.visible import visible_breaks
+from aspect_ci.testing.feedback import visible_breaks
 
 _MOST_TESTS = 10
 _AGAIN = (

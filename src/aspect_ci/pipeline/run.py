@@ -1,10 +1,10 @@
 """A whole run. What a pull request leaves alone is settled before the heavy stages are imported."""
 
+from aspect_ci.common.progress import Progress, silent
+from aspect_ci.common.scratch import scratch_folder
 from aspect_ci.pipeline.assemble import without_cells
 from aspect_ci.pipeline.options import RunOptions
-from aspect_ci.pipeline.progress import Progress, silent
-from aspect_ci.run_record import Run
-from aspect_ci.scratch import scratch_folder
+from aspect_ci.records.run import Run
 from aspect_ci.suite import Project, Selection, load_suite
 
 

@@ -8,16 +8,16 @@ from pathlib import Path
 from pydantic import NonNegativeFloat
 
 from aspect_ci.answers import Asker, AskSettings, Request, import_sdk, sdks_needed
+from aspect_ci.common.concurrent import Counted, task_group
+from aspect_ci.common.progress import Progress
 from aspect_ci.pipeline.assemble import assemble
 from aspect_ci.pipeline.baselines import baselines_of, left_out_notes
-from aspect_ci.pipeline.concurrent import Counted, task_group
 from aspect_ci.pipeline.evaluate import Scored, Tried, cell_of, evaluate
 from aspect_ci.pipeline.live import ask_and_evaluate
-from aspect_ci.pipeline.progress import Progress
-from aspect_ci.pipeline.shards import TaskKey
 from aspect_ci.pipeline.work import Work
-from aspect_ci.records import Answer, CellId, Record, Unusable
-from aspect_ci.run_record import Cell, Run, TaskRecord
+from aspect_ci.records.answer import Answer, Unusable
+from aspect_ci.records.base import CellId, Record, TaskKey
+from aspect_ci.records.run import Cell, Run, TaskRecord
 from aspect_ci.testing import Baseline, Score, Tester, Trial, task_digest
 
 Answers = Mapping[CellId, Answer]

@@ -8,16 +8,17 @@ from functools import cached_property
 from pathlib import Path
 
 from aspect_ci.answers import AskSettings, Request
-from aspect_ci.errors import InputError
-from aspect_ci.model_spec import ModelSpec
+from aspect_ci.common.errors import InputError
+from aspect_ci.common.scratch import scratch_folder
+from aspect_ci.pipeline.arm_text import prompt_kb, with_generated
 from aspect_ci.pipeline.briefs import Briefs
-from aspect_ci.pipeline.knowledge import prompt_kb, with_generated
 from aspect_ci.plan import cells_of
 from aspect_ci.prompts import Renderer, layout
-from aspect_ci.records import CellId, Prompt
-from aspect_ci.scratch import scratch_folder
+from aspect_ci.records.answer import Prompt
+from aspect_ci.records.base import CellId
+from aspect_ci.records.model import ModelSpec
+from aspect_ci.records.suite import Repo, Suite, Task
 from aspect_ci.suite import Project, Selection, load_suite, open_project
-from aspect_ci.suite_records import Repo, Suite, Task
 
 Prompts = Mapping[tuple[str, str], Mapping[str, Prompt]]  # by repo and task, then by arm
 

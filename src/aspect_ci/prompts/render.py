@@ -13,9 +13,9 @@ from jinja2.exceptions import SecurityError
 from jinja2.runtime import Context
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
-from aspect_ci.errors import InputError
-from aspect_ci.records import Prompt
-from aspect_ci.suite_records import Task, Template
+from aspect_ci.common.errors import InputError
+from aspect_ci.records.answer import Prompt
+from aspect_ci.records.suite import Task, Template
 
 MAX_PROMPT = 16 << 20
 _STAND_IN = "\0"

@@ -4,11 +4,11 @@ import json
 from datetime import datetime
 from pathlib import Path
 
+from aspect_ci.common.store import write_atomically
+from aspect_ci.compare.headline import Headline, headline
+from aspect_ci.compare.tally import Figures
+from aspect_ci.records.run import Run
 from aspect_ci.report.documents import comment, full_report, summary, terminal
-from aspect_ci.report.figures import Figures
-from aspect_ci.report.outcome import Headline, headline
-from aspect_ci.run_record import Run
-from aspect_ci.store import write_atomically
 
 __all__ = [
     "Headline",

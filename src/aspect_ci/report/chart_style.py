@@ -6,7 +6,7 @@ import pygal  # type: ignore[import-untyped]
 
 from aspect_ci.report.assets import asset
 from aspect_ci.report.escape import one_line
-from aspect_ci.report.room import clip
+from aspect_ci.report.limits import clip
 
 Chart = Any  # pygal has no type hints
 

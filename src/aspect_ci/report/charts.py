@@ -2,10 +2,10 @@
 
 from xml.etree.ElementTree import Element
 
+from aspect_ci.compare.tally import Tally
+from aspect_ci.records.run import Comparison
 from aspect_ci.report.chart_style import inline, label, new_chart
-from aspect_ci.report.figures import Tally
 from aspect_ci.report.numbers import count, number, points
-from aspect_ci.run_record import Comparison
 
 _MOST_BARS = 24  # pairs of bars; the tables hold the rest
 _MOST_NAMED = 32  # tasks; with more, a dot's name is its tooltip

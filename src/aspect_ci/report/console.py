@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from aspect_ci.plain import log_text
+from aspect_ci.common.log_text import log_text
 from aspect_ci.report.blocks import Block, Bullets, Heading, Line, Paragraph, Table, plain
 from aspect_ci.report.escape import one_line
 

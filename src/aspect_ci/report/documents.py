@@ -2,26 +2,26 @@
 
 from collections.abc import Sequence
 
+from aspect_ci.compare.tally import Figures
+from aspect_ci.records.run import Run
 from aspect_ci.report import sections, task_detail, wording
 from aspect_ci.report.blocks import Block, Code, Fold, Heading, Link, Listing, Paragraph
 from aspect_ci.report.console import console
-from aspect_ci.report.figures import Figures
+from aspect_ci.report.limits import Limits
 from aspect_ci.report.markdown import markdown
-from aspect_ci.report.room import Room
-from aspect_ci.run_record import Run
 
 # In UTF-8 bytes, which are never fewer than characters however GitHub counts them.
 COMMENT_BYTES = 65_536 - 512  # the rest is for the hidden marker
 SUMMARY_BYTES = 1_000_000
 
 _TIGHTER = (
-    Room(rows=10, folded=60, per_task=2, width=120, totals=4),
-    Room(rows=8, folded=20, per_task=2, width=100, totals=4),
-    Room(rows=4, folded=8, per_task=1, width=80, totals=4),
-    Room(rows=1, folded=1, per_task=1, width=40),
+    Limits(rows=10, folded=60, per_task=2, width=120, totals=4),
+    Limits(rows=8, folded=20, per_task=2, width=100, totals=4),
+    Limits(rows=4, folded=8, per_task=1, width=80, totals=4),
+    Limits(rows=1, folded=1, per_task=1, width=40),
 )
-_SUMMARY = Room(rows=100, folded=500, per_task=10, width=200)
-_TERMINAL = Room(rows=10, folded=60, per_task=2, width=80)
+_SUMMARY = Limits(rows=100, folded=500, per_task=10, width=200)
+_TERMINAL = Limits(rows=10, folded=60, per_task=2, width=80)
 _ICONS = {"Better": "🟢", "Worse": "🔴", "No verdict": "🟡", "Not run": "🟡"}
 
 
@@ -34,7 +34,7 @@ def _opening(figures: Figures, icon: bool = True) -> list[Block]:
     return blocks
 
 
-def _body(figures: Figures, room: Room, upright: bool = False) -> list[Block]:
+def _body(figures: Figures, room: Limits, upright: bool = False) -> list[Block]:
     return [
         *sections.notices(figures, room),
         *sections.results(figures, room, upright),
@@ -42,7 +42,7 @@ def _body(figures: Figures, room: Room, upright: bool = False) -> list[Block]:
     ]
 
 
-def _fitted(run: Run, link: str, limit: int, rooms: Sequence[Room]) -> str:
+def _fitted(run: Run, link: str, limit: int, rooms: Sequence[Limits]) -> str:
     figures = Figures(run)
     opening = _opening(figures)
     closing: list[Block] = [sections.provenance(figures)]
@@ -76,7 +76,7 @@ def terminal(run: Run) -> str:
 
 
 def full_report(figures: Figures) -> str:
-    room = Room()
+    room = Limits()
     blocks = [*_opening(figures), *_body(figures, room), *sections.asides(figures, room)]
     if changed := [arm for arm in figures.run.arms if arm.diff]:
         blocks.append(Heading("The change under test", 3))

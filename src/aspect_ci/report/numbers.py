@@ -2,13 +2,9 @@
 
 from math import floor, log10
 
+from aspect_ci.compare.headline import rounded
+
 UNKNOWN = "unknown"
-
-
-def rounded(value: float) -> float:
-    """To one decimal, but a small figure never rounds to nothing."""
-    exact = round(value, 9)
-    return (round(exact, 1) or float(f"{exact:.1g}")) + 0.0
 
 
 def _signed(value: float, digits: str, sign: bool) -> str:

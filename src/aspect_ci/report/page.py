@@ -4,14 +4,14 @@ import base64
 import hashlib
 from string import Template
 
+from aspect_ci.compare.tally import Figures
 from aspect_ci.report import escape, sections, wording
 from aspect_ci.report.assets import asset
 from aspect_ci.report.blocks import Block, Heading, Line, Listing, Paragraph, plain
-from aspect_ci.report.figures import Figures
 from aspect_ci.report.html_blocks import html_blocks, html_line
-from aspect_ci.report.room import Room
+from aspect_ci.report.limits import Limits
 
-_ROOM = Room(rows=50, folded=200, per_task=3, width=300)
+_ROOM = Limits(rows=50, folded=200, per_task=3, width=300)
 _MOST_CHARTS = 12  # of each kind
 
 

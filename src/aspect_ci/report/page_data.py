@@ -8,11 +8,11 @@ import base64
 import json
 import zlib
 
+from aspect_ci.compare.tally import Figures, Trial
+from aspect_ci.records.run import Cell, TaskRecord
 from aspect_ci.report import numbers
-from aspect_ci.report.figures import Figures, Trial
 from aspect_ci.report.highlight import line_kinds
 from aspect_ci.report.task_detail import task_effects
-from aspect_ci.run_record import Cell, TaskRecord
 
 
 def _packed(data: object) -> str:

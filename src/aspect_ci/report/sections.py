@@ -3,14 +3,14 @@
 from collections import Counter
 from collections.abc import Callable, Sequence
 
+from aspect_ci.compare.headline import deciding
+from aspect_ci.compare.tally import Break, Figures, Tally, Trial
+from aspect_ci.records.run import UNUSABLE, Cell
 from aspect_ci.report import numbers, wording
 from aspect_ci.report.blocks import Block, Fold, Heading, Line, Paragraph, Strong, Table
-from aspect_ci.report.figures import Break, Figures, Tally, Trial
+from aspect_ci.report.limits import Limits, clip, more
 from aspect_ci.report.numbers import count, number
-from aspect_ci.report.outcome import deciding
-from aspect_ci.report.room import Room, clip, more
 from aspect_ci.report.wording import name
-from aspect_ci.run_record import UNUSABLE, Cell
 
 COLUMNS: dict[str, tuple[str, Callable[[float | None, bool], str]]] = {
     "net": ("Net tests", number),
@@ -27,7 +27,7 @@ COLUMNS: dict[str, tuple[str, Callable[[float | None, bool], str]]] = {
 }
 
 
-def notices(figures: Figures, room: Room) -> list[Block]:
+def notices(figures: Figures, room: Limits) -> list[Block]:
     """What a reader must know before trusting any figure."""
     run = figures.run
     notes: list[Line] = [clip(note, room.width * 8) for note in run.notes]
@@ -80,7 +80,7 @@ def _columns(tally: Tally) -> list[str]:
     return [measure for measure in COLUMNS if wanted.get(measure, True)]
 
 
-def _totals(tally: Tally, room: Room, upright: bool) -> list[Block]:
+def _totals(tally: Tally, room: Limits, upright: bool) -> list[Block]:
     measures = _columns(tally)
     header = ["Repo", "Arm", *(COLUMNS[measure][0] for measure in measures)]
     repos = list(tally.by("repo").items())
@@ -96,7 +96,7 @@ def _totals(tally: Tally, room: Room, upright: bool) -> list[Block]:
     return [*blocks, *more(len(repos) - room.rows, "repo")]
 
 
-def results(figures: Figures, room: Room, upright: bool = False) -> list[Block]:
+def results(figures: Figures, room: Limits, upright: bool = False) -> list[Block]:
     """For each model and pair of arms, the statistics and the table. `upright` suits 80 columns."""
     parts = [part for tally in figures.tallies for part in tally.by("model").items()]
     if len(parts) > room.rows:  # what decided the verdict is never among the cut
@@ -107,7 +107,7 @@ def results(figures: Figures, room: Room, upright: bool = False) -> list[Block]:
     for model, tally in parts[: room.rows]:
         arms = (": ", *wording.pair(tally)) if len(figures.tallies) > 1 else ()
         blocks.append(Heading((name(model), *arms)))
-        blocks += Room().bullets(wording.findings(figures, model, tally), "finding")
+        blocks += Limits().bullets(wording.findings(figures, model, tally), "finding")
         totals = _totals(tally, room, upright)
         blocks += [Fold("Totals by repo", totals)] if crowded else totals
     if not parts:
@@ -128,7 +128,7 @@ def task_label(figures: Figures, trial: Trial) -> Line:
 
 
 def _break_table(
-    figures: Figures, tally: Tally, found: Sequence[Break], room: Room, noun: str
+    figures: Figures, tally: Tally, found: Sequence[Break], room: Limits, noun: str
 ) -> list[Block]:
     """One bad import breaks hundreds of tests, so a task's like breaks share a few rows."""
     alike: dict[tuple[int, tuple[int, ...]], list[Break]] = {}
@@ -160,7 +160,7 @@ def _breaks_title(title: str, tally: Tally, found: Sequence[Break], named: bool)
     return Heading((title, *((" in ", name(tally.arms[-1])) if named else ()), f": {size}"))
 
 
-def regressions(figures: Figures, room: Room) -> list[Block]:
+def regressions(figures: Figures, room: Limits) -> list[Block]:
     """What the later arm broke. What only the first arm broke is folded."""
     blocks: list[Block] = []
     folds: list[Block] = []
@@ -185,7 +185,7 @@ def regressions(figures: Figures, room: Room) -> list[Block]:
     return [*blocks, *more(len(figures.tallies) - room.rows, "arm"), *folds]
 
 
-def efficiency(figures: Figures, room: Room) -> list[Block]:
+def efficiency(figures: Figures, room: Limits) -> list[Block]:
     """What a resolved task took, counting the answers that failed."""
 
     def each(tally: Tally, arm: str, measure: str) -> str:
@@ -207,7 +207,7 @@ def efficiency(figures: Figures, room: Room) -> list[Block]:
     return [Heading("For each resolved task"), *blocks, Paragraph(key, small=True)]
 
 
-def asides(figures: Figures, room: Room) -> list[Block]:
+def asides(figures: Figures, room: Limits) -> list[Block]:
     """Folded lists of what was not scored as usual."""
     room, run = room.unfolded(), figures.run
     blocks: list[Block] = []

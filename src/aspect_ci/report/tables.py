@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 
 from tabulate import tabulate
 
-from aspect_ci.plain import log_text
+from aspect_ci.common.log_text import log_text
 
 
 def plain_table(

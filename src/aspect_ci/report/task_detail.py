@@ -3,13 +3,13 @@
 from collections import Counter
 from collections.abc import Sequence
 
+from aspect_ci.compare.tally import Figures, Tally, Trial, mean
+from aspect_ci.records.run import Cell
 from aspect_ci.report.blocks import Block, Code, Fold, Heading, Line, Listing, Paragraph, Table
-from aspect_ci.report.figures import Figures, Tally, Trial, mean
+from aspect_ci.report.limits import Limits, more
 from aspect_ci.report.numbers import count, number, points
-from aspect_ci.report.room import Room, more
 from aspect_ci.report.sections import task_label
 from aspect_ci.report.wording import name, pair
-from aspect_ci.run_record import Cell
 
 _Effects = dict[tuple[str, str, str], float]
 
@@ -42,7 +42,7 @@ def _net(trial: Trial, arm: str) -> str:
     return number(mean(scored, "net"), sign=True) if scored else "–"
 
 
-def task_tables(figures: Figures, room: Room) -> list[Block]:
+def task_tables(figures: Figures, room: Limits) -> list[Block]:
     room = room.unfolded()
     blocks: list[Block] = []
     for tally in figures.tallies[: room.rows] if figures.trials else ():

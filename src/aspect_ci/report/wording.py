@@ -3,13 +3,13 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from aspect_ci.compare.headline import deciding, headline_of, verdict_of
+from aspect_ci.compare.tally import Break, Figures, Tally
+from aspect_ci.records.run import UNUSABLE, Comparison
 from aspect_ci.report import numbers
 from aspect_ci.report.blocks import Code, Line, Strong
-from aspect_ci.report.figures import Break, Figures, Tally
+from aspect_ci.report.limits import clip
 from aspect_ci.report.numbers import count, dollars, number, p_value, points
-from aspect_ci.report.outcome import deciding, headline_of, verdict_of
-from aspect_ci.report.room import clip
-from aspect_ci.run_record import UNUSABLE, Comparison
 
 _WITHHELD = {
     "missing": "too many cells are missing to judge",

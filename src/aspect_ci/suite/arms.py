@@ -9,9 +9,10 @@ from pathlib import Path
 
 from pydantic import ConfigDict
 
-from aspect_ci.errors import InputError
-from aspect_ci.kb_imports import imports_in
-from aspect_ci.records import Record
+from aspect_ci.common.errors import InputError
+from aspect_ci.common.kb_imports import imports_in
+from aspect_ci.records.base import Record
+from aspect_ci.records.suite import Arm, Template, Texts
 from aspect_ci.suite.project import Project
 from aspect_ci.suite.schema import GENERATED, ArmConfig
 from aspect_ci.suite.snapshot import holds_solutions
@@ -26,7 +27,6 @@ from aspect_ci.suite.versions import (
     resolve,
 )
 from aspect_ci.suite.yaml_file import did_you_mean, parse_model
-from aspect_ci.suite_records import Arm, Template, Texts
 
 _IMPORT_DEPTH = 5  # as far as Claude Code follows them
 

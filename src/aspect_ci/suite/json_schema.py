@@ -5,8 +5,8 @@ from typing import Any, Literal, get_args
 
 from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
 
-from aspect_ci.model_spec import Provider
-from aspect_ci.origin import origin
+from aspect_ci.common.origin import origin
+from aspect_ci.records.model import Provider
 from aspect_ci.suite.schema import Config, RepoConfig, TaskFile
 
 Kind = Literal["config", "task"]

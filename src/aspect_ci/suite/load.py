@@ -4,8 +4,9 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
-from aspect_ci.errors import InputError
-from aspect_ci.model_spec import ModelSpec
+from aspect_ci.common.errors import InputError
+from aspect_ci.records.model import ModelSpec
+from aspect_ci.records.suite import Repo, Suite
 from aspect_ci.suite.arms import Arms
 from aspect_ci.suite.models import choose_models
 from aspect_ci.suite.objects import commit_id
@@ -13,7 +14,6 @@ from aspect_ci.suite.project import Project
 from aspect_ci.suite.snapshot import Snapshots
 from aspect_ci.suite.tasks import RepoTasks, task_files
 from aspect_ci.suite.yaml_file import did_you_mean
-from aspect_ci.suite_records import Repo, Suite
 
 
 @dataclass(frozen=True)

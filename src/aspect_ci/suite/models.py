@@ -2,8 +2,8 @@
 
 from typing import get_args
 
-from aspect_ci.errors import InputError
-from aspect_ci.model_spec import ModelSpec, Provider
+from aspect_ci.common.errors import InputError
+from aspect_ci.records.model import ModelSpec, Provider
 
 _USUAL = {"anthropic": "claude-sonnet-5-6", "openai": "gpt-6.2-sol"}
 

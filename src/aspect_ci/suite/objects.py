@@ -6,7 +6,7 @@ from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
-from aspect_ci.git import GitError, git, git_text
+from aspect_ci.common.git import GitError, git, git_text
 
 LINK, EXECUTABLE, REGULAR, SUBMODULE = "120000", "100755", "100644", "160000"
 _BATCH = 2000

@@ -9,9 +9,9 @@ from pathlib import Path
 
 from dotenv import dotenv_values
 
-from aspect_ci.errors import InputError
-from aspect_ci.git import top_level
-from aspect_ci.store import cache_dir
+from aspect_ci.common.errors import InputError
+from aspect_ci.common.git import top_level
+from aspect_ci.common.store import cache_dir
 from aspect_ci.suite.schema import Config
 from aspect_ci.suite.source import Source
 from aspect_ci.suite.yaml_file import find_entry, parse_model, read_limited

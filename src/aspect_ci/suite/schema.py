@@ -12,9 +12,9 @@ from pydantic import (
     model_validator,
 )
 
-from aspect_ci.model_spec import ModelSpec
-from aspect_ci.records import Record
-from aspect_ci.suite_records import RepoPaths, RunnerSpec, Texts
+from aspect_ci.records.base import Record
+from aspect_ci.records.model import ModelSpec
+from aspect_ci.records.suite import Gates, RepoPaths, RunnerSpec, Texts
 
 GENERATED = "generated"
 BUILT_IN_ARMS = ("baseline", "kb", "base", "head")
@@ -53,14 +53,6 @@ class ArmConfig(Record):
     )
     template: str | None = Field(None, description="Default: the suite's template.")
     optional: bool = Field(False, description="Runs only when --arms names it.")
-
-
-class Gates(Record):
-    """Limits past which the check fails, beside a verdict of `worse`."""
-
-    regressions: int | None = Field(None, ge=0, description="Most newly broken tests allowed.")
-    catastrophic: int | None = Field(None, ge=0, description="Most new catastrophic failures.")
-    cost: NonNegativeFloat | None = Field(None, description="Most dollars that a run may cost.")
 
 
 class Config(Record):

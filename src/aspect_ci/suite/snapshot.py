@@ -10,9 +10,10 @@ from pathlib import Path
 
 import pathspec
 
-from aspect_ci.errors import InputError
-from aspect_ci.git import git
-from aspect_ci.store import digest
+from aspect_ci.common.errors import InputError
+from aspect_ci.common.git import git
+from aspect_ci.common.store import digest
+from aspect_ci.records.suite import Tree
 from aspect_ci.suite.objects import (
     EXECUTABLE,
     LINK,
@@ -24,7 +25,6 @@ from aspect_ci.suite.objects import (
     read_blobs,
 )
 from aspect_ci.suite.source import Located, Source
-from aspect_ci.suite_records import Tree
 
 MAX_FILES = 200_000
 MAX_BYTES = 4 << 30

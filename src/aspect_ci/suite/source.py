@@ -11,9 +11,9 @@ from urllib.parse import unquote, urlsplit
 
 import filelock
 
-from aspect_ci.errors import InputError
-from aspect_ci.git import GitError, git, git_text, is_shallow, top_level
-from aspect_ci.store import digest
+from aspect_ci.common.errors import InputError
+from aspect_ci.common.git import GitError, git, git_text, is_shallow, top_level
+from aspect_ci.common.store import digest
 from aspect_ci.suite.objects import commit_id
 
 TOKEN = "ASPECT_CI_GIT_TOKEN"

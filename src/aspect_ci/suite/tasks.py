@@ -7,15 +7,15 @@ from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
-from aspect_ci.errors import InputError
+from aspect_ci.common.errors import InputError
+from aspect_ci.common.test_paths import is_test_file
+from aspect_ci.records.suite import Files, Task, Tree
 from aspect_ci.suite.objects import LINK, commit_id, read_blobs
 from aspect_ci.suite.project import Project
 from aspect_ci.suite.schema import TaskFile
 from aspect_ci.suite.snapshot import TASK_FILES, Snapshots
 from aspect_ci.suite.source import Located, parent_of
 from aspect_ci.suite.yaml_file import did_you_mean, find_entry, parse_model, read_limited
-from aspect_ci.suite_records import Files, Task, Tree
-from aspect_ci.test_paths import is_test_file
 
 MAX_SHOWN_FILE = 1 << 20
 MAX_TASK_FILES = 64 << 20

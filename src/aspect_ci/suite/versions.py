@@ -9,8 +9,8 @@ from typing import Protocol
 
 from wcmatch import glob
 
-from aspect_ci.errors import InputError
-from aspect_ci.git import git
+from aspect_ci.common.errors import InputError
+from aspect_ci.common.git import git
 from aspect_ci.suite.objects import LINK, SUBMODULE, by_folder, commit_id, list_tree, read_blobs
 from aspect_ci.suite.snapshot import PRIVATE_ENV, within
 from aspect_ci.suite.source import Located

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, TypeVar, cast
 import yaml
 from pydantic import BaseModel, ValidationError
 
-from aspect_ci.errors import InputError
+from aspect_ci.common.errors import InputError
 
 if TYPE_CHECKING:
     from pydantic_core import ErrorDetails

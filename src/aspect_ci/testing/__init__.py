@@ -1,9 +1,9 @@
 """Runs a repo's tests on answers, through nox and bubblewrap, and scores them by test id."""
 
-from aspect_ci.testing.sandbox import Isolation, probe
+from aspect_ci.sandbox.bubblewrap import Isolation, probe
+from aspect_ci.sandbox.workers import WorkerFailed
 from aspect_ci.testing.scoring import Baseline, Score, Trial, score, targets, task_digest
 from aspect_ci.testing.tester import Tester
-from aspect_ci.testing.workers import WorkerFailed
 
 __all__ = [
     "Baseline",

@@ -3,7 +3,7 @@
 import re
 from pathlib import PurePosixPath
 
-from aspect_ci.suite_records import Task
+from aspect_ci.records.suite import Task
 from aspect_ci.testing.outcome import Outcome
 from aspect_ci.testing.scoring import Baseline, targets
 

@@ -6,8 +6,8 @@ from typing import Annotated, Literal
 
 from pydantic import Field, TypeAdapter, ValidationError
 
-from aspect_ci.records import Record
-from aspect_ci.testing.inside.supervise import MAX_OUTPUT, MAX_PROCESSES
+from aspect_ci.records.base import Record
+from aspect_ci.sandbox.inside.supervise import MAX_OUTPUT, MAX_PROCESSES
 from aspect_ci.testing.junit import BadResults, read_junit
 from aspect_ci.testing.steady import ADDRESS, SteadyIds
 

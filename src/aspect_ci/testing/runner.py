@@ -10,14 +10,14 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
-from aspect_ci.store import Store, digest
-from aspect_ci.suite_records import Files, RunnerSpec, Tree
-from aspect_ci.testing.launch import Workplace, worker_launch
+from aspect_ci.common.store import Store, digest
+from aspect_ci.records.suite import Files, RunnerSpec, Tree
+from aspect_ci.sandbox.bubblewrap import Isolation
+from aspect_ci.sandbox.launch import Workplace, worker_launch
+from aspect_ci.sandbox.slots import Slots
+from aspect_ci.sandbox.workers import Pool, Worker, WorkerFailed
 from aspect_ci.testing.outcome import Imports, Outcome, Report, read_report
 from aspect_ci.testing.renames import FirstIds
-from aspect_ci.testing.sandbox import Isolation
-from aspect_ci.testing.slots import Slots
-from aspect_ci.testing.workers import Pool, Worker, WorkerFailed
 
 _VERSION = 2  # of what a job does; raise it when stored outcomes would no longer hold
 _START_TIMEOUT = 300

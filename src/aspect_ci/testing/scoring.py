@@ -4,12 +4,12 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from aspect_ci.run_record import Status, TaskRecord
-from aspect_ci.store import digest
-from aspect_ci.suite_records import Files, Task
+from aspect_ci.common.store import digest
+from aspect_ci.records.run import Status, TaskRecord
+from aspect_ci.records.suite import Files, Task
+from aspect_ci.testing.confirm import Attempt
+from aspect_ci.testing.jobs import Part
 from aspect_ci.testing.outcome import Outcome, file_of, lies_in
-from aspect_ci.testing.parts import Part
-from aspect_ci.testing.trial import Attempt
 
 MAX_FAILURES = 200  # messages kept for one cell; every test id is kept
 

@@ -8,22 +8,22 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
-from aspect_ci.errors import InputError
-from aspect_ci.suite_records import Files, Task
+from aspect_ci.common.errors import InputError
+from aspect_ci.common.sweep import sweep
+from aspect_ci.records.suite import Files, Task
+from aspect_ci.sandbox.agent_host import Left, Visit, Watch, host
+from aspect_ci.sandbox.bubblewrap import Isolation
+from aspect_ci.sandbox.environment import locate, provide
+from aspect_ci.sandbox.launch import workplace
+from aspect_ci.sandbox.recipe import recipe_for
+from aspect_ci.sandbox.slots import Slots
+from aspect_ci.sandbox.workers import Pool, WorkerFailed
 from aspect_ci.testing import diagnose
-from aspect_ci.testing.environment import locate, provide
-from aspect_ci.testing.kept import standing
-from aspect_ci.testing.launch import workplace
-from aspect_ci.testing.parts import Part, Role, jobs_for, own_job
-from aspect_ci.testing.recipe import recipe_for
+from aspect_ci.testing.confirm import Attempt, attempt
+from aspect_ci.testing.jobs import Part, Role, jobs_for, own_job
+from aspect_ci.testing.older_tests import standing
 from aspect_ci.testing.runner import Job, Machine, Runner
-from aspect_ci.testing.sandbox import Isolation
 from aspect_ci.testing.scoring import Baseline, Trial, targets
-from aspect_ci.testing.slots import Slots
-from aspect_ci.testing.sweep import sweep
-from aspect_ci.testing.trial import Attempt, attempt
-from aspect_ci.testing.visit import Left, Visit, Watch, host
-from aspect_ci.testing.workers import Pool, WorkerFailed
 
 T = TypeVar("T")
 _REPEAT = 2  # the first attempt that repeats an untouched run, as trials do too

@@ -20,12 +20,12 @@ class Step(StrEnum):
 
 def command(step: Annotated[Step, typer.Argument()]) -> None:
     """Run one step of the GitHub Action or of the reusable workflow."""
+    from aspect_ci.ci.actions import add_summary
     from aspect_ci.ci.folder import Folder
-    from aspect_ci.ci.runner import add_summary
-    from aspect_ci.errors import AspectError
+    from aspect_ci.common.errors import AspectError
 
     try:
-        import_module(f"aspect_ci.ci.{step}").main(Folder.of_job())
+        import_module(f"aspect_ci.ci.steps.{step}").main(Folder.of_job())
     except AspectError as error:
         from aspect_ci.report.escape import listing
 

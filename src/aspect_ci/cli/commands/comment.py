@@ -27,7 +27,7 @@ def command(
     Reads GITHUB_TOKEN, GITHUB_REPOSITORY and GITHUB_API_URL.
     """
     from aspect_ci import github, report
-    from aspect_ci.run_record import load_run
+    from aspect_ci.records.run import load_run
 
     stored = load_run(run)
     client = github.connect(os.environ)

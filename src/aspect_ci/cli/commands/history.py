@@ -22,12 +22,12 @@ def command(
     ] = None,
 ) -> None:
     """Show the nightly trend: moves and what they coincide with, noise, and weak tasks."""
-    from aspect_ci.errors import InputError
+    from aspect_ci.common.errors import InputError
+    from aspect_ci.common.store import write_atomically
     from aspect_ci.history.branch import BRANCH, history_of
     from aspect_ci.history.entry import read_entries
     from aspect_ci.history.trend import trend_of
     from aspect_ci.report.history import trend_pages, trend_text
-    from aspect_ci.store import write_atomically
     from aspect_ci.suite import open_project
 
     history = read_entries(folder) if folder else history_of(open_project(config))

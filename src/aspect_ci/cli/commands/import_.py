@@ -4,7 +4,7 @@ from typing import Annotated
 import typer
 
 from aspect_ci.cli import options as o
-from aspect_ci.errors import InputError
+from aspect_ci.common.errors import InputError
 
 
 def _by_repo(option: str, values: list[str] | None) -> dict[str, str]:
@@ -32,9 +32,9 @@ def command(
     ] = False,
 ) -> None:
     """Convert an Aspect-Bench checkout into a suite. Runs none of it, and overwrites nothing."""
-    from aspect_ci.importer import Choices, convert, write_new
-    from aspect_ci.plain import log_text
-    from aspect_ci.store import cache_dir
+    from aspect_ci.authoring.importer import Choices, convert, write_new
+    from aspect_ci.common.log_text import log_text
+    from aspect_ci.common.store import cache_dir
 
     choices = Choices(
         tuple(repo or ()), _by_repo("--source", source), _by_repo("--ref", ref), with_regression

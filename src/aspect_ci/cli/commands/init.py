@@ -5,7 +5,7 @@ import typer
 from aspect_ci.cli import options as o
 
 if TYPE_CHECKING:
-    from aspect_ci.pipeline.init import Checked
+    from aspect_ci.authoring.init.draft import Checked
 
 
 def command(
@@ -22,13 +22,13 @@ def command(
     import sys
     from pathlib import Path
 
-    from aspect_ci import onboard
-    from aspect_ci.errors import CheckFailed, InputError
-    from aspect_ci.git import top_level
-    from aspect_ci.origin import PLACEHOLDER, origin
-    from aspect_ci.pipeline.init import check, draft
+    from aspect_ci.authoring import init as onboard
+    from aspect_ci.authoring.init.draft import check, draft
+    from aspect_ci.common.errors import CheckFailed, InputError
+    from aspect_ci.common.git import top_level
+    from aspect_ci.common.log_text import log_text
+    from aspect_ci.common.origin import PLACEHOLDER, origin
     from aspect_ci.pipeline.options import RunOptions
-    from aspect_ci.plain import log_text
     from aspect_ci.suite.project import CONFIG_NAMES, open_project
     from aspect_ci.suite.schema import GENERATED
     from aspect_ci.suite.yaml_file import find_entry

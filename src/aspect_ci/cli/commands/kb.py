@@ -8,9 +8,9 @@ from typing import Annotated
 
 import typer
 
-from aspect_ci.errors import CheckFailed, InputError
+from aspect_ci.common.errors import CheckFailed, InputError
+from aspect_ci.common.log_text import log_text
 from aspect_ci.kb import DEFAULT_BUDGET
-from aspect_ci.plain import log_text
 
 MOST_DIFF_LINES = 20
 
@@ -72,7 +72,7 @@ def command(
 
 def _write(file: Path, content: bytes) -> None:
     """In one step, and keeping the permissions of a file that is already there."""
-    from aspect_ci.store import write_atomically
+    from aspect_ci.common.store import write_atomically
 
     mode = file.stat().st_mode if file.exists() else None
     if mode is not None and not file.is_file():

@@ -5,7 +5,7 @@ import typer
 from aspect_ci.cli import options as o
 
 if TYPE_CHECKING:
-    from aspect_ci.pipeline.mine import Mined
+    from aspect_ci.authoring.mine.miner import Mined
 
 _LONGEST_REASON = 300
 
@@ -32,14 +32,14 @@ def command(
     import asyncio
     import os
 
-    from aspect_ci.errors import CheckFailed, InputError
-    from aspect_ci.mine import Limits
+    from aspect_ci.authoring.mine import Limits
+    from aspect_ci.authoring.mine.miner import MineOptions, mine_repos
+    from aspect_ci.common.errors import CheckFailed, InputError
+    from aspect_ci.common.log_text import log_text
+    from aspect_ci.common.progress import progress_display
+    from aspect_ci.common.scratch import scratch_folder
     from aspect_ci.pipeline.measure import tester_for
-    from aspect_ci.pipeline.mine import MineOptions, mine_repos
     from aspect_ci.pipeline.options import RunOptions
-    from aspect_ci.pipeline.progress import progress_display
-    from aspect_ci.plain import log_text
-    from aspect_ci.scratch import scratch_folder
     from aspect_ci.suite import chosen_repos, open_project
     from aspect_ci.suite.models import choose_models
 
@@ -73,7 +73,7 @@ def command(
 def _show(result: "Mined", count: int, folder: str) -> None:
     from collections import Counter
 
-    from aspect_ci.plain import log_text
+    from aspect_ci.common.log_text import log_text
     from aspect_ci.report.tables import plain_table
 
     def why(kind: str, detail: str) -> str:

@@ -15,9 +15,9 @@ def command(
     batch: o.Batch = False,
 ) -> None:
     """Show a run's cells, stored answers, cost and detectable effect. Calls no model."""
+    from aspect_ci.common.log_text import log_text
     from aspect_ci.pipeline.forecast import forecast
     from aspect_ci.pipeline.work import open_work, with_real_differences
-    from aspect_ci.plain import log_text
 
     with open_work(config, o.selection(base, repo, tasks, arms, model, provider, samples)) as work:
         settings = work.ask_settings(max_cost, fresh=fresh, batch=batch)

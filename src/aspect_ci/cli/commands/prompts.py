@@ -15,10 +15,10 @@ def command(
     arms: o.Arms = None,
 ) -> None:
     """Write every rendered prompt, and for each agent its request and the KB files it finds."""
+    from aspect_ci.common.log_text import log_text
+    from aspect_ci.common.store import make_output_folder, write_atomically
     from aspect_ci.pipeline.prompt_files import prompt_files
     from aspect_ci.pipeline.work import open_work
-    from aspect_ci.plain import log_text
-    from aspect_ci.store import make_output_folder, write_atomically
 
     with open_work(config, o.selection(base, repo, tasks, arms)) as work:
         files, count = prompt_files(work)

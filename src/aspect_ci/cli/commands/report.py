@@ -15,9 +15,9 @@ def command(
 ) -> None:
     """Render a stored run again."""
     from aspect_ci import report
-    from aspect_ci.plain import log_text
-    from aspect_ci.run_record import load_run
-    from aspect_ci.store import make_output_folder
+    from aspect_ci.common.log_text import log_text
+    from aspect_ci.common.store import make_output_folder
+    from aspect_ci.records.run import load_run
 
     stored = load_run(run)
     folder = out or (run if run.is_dir() else run.parent)

@@ -36,11 +36,11 @@ def command(
 ) -> None:
     """Have models do the tasks with each arm, run the tests, and report."""
     from aspect_ci.cli.output import publish
-    from aspect_ci.pipeline.gates import enforce
+    from aspect_ci.common.progress import progress_display
+    from aspect_ci.common.store import make_output_folder
+    from aspect_ci.compare.gates import enforce
     from aspect_ci.pipeline.options import RunOptions
-    from aspect_ci.pipeline.progress import progress_display
     from aspect_ci.pipeline.run import run_suite
-    from aspect_ci.store import make_output_folder
     from aspect_ci.suite import open_project
 
     project = open_project(config)

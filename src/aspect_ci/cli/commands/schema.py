@@ -10,7 +10,7 @@ def command(
     """Write the JSON Schemas of aspect-ci.yaml and task.yaml, for editors."""
     from typing import get_args
 
-    from aspect_ci.store import write_atomically
+    from aspect_ci.common.store import write_atomically
     from aspect_ci.suite.json_schema import Kind, json_schema
 
     for kind in get_args(Kind):

@@ -20,13 +20,13 @@ def command(
     import asyncio
     from collections import Counter
 
-    from aspect_ci.errors import CheckFailed
+    from aspect_ci.authoring.validate import prove_all
+    from aspect_ci.common.errors import CheckFailed
+    from aspect_ci.common.progress import progress_display
+    from aspect_ci.common.scratch import scratch_folder
     from aspect_ci.pipeline.measure import tester_for
     from aspect_ci.pipeline.options import RunOptions
-    from aspect_ci.pipeline.progress import progress_display
-    from aspect_ci.pipeline.validate import prove_all
     from aspect_ci.report.tables import plain_table
-    from aspect_ci.scratch import scratch_folder
     from aspect_ci.suite import load_suite, open_project
 
     project = open_project(config)

@@ -1,0 +1,148 @@
+"""One model's share of a run: its client, what it has served, and what becomes of its replies."""
+
+import asyncio
+import importlib
+import random
+import threading
+from collections.abc import Callable
+from dataclasses import replace
+from datetime import UTC, datetime
+from typing import TYPE_CHECKING
+
+from aspect_ci.answers import prices
+from aspect_ci.answers.budget import Budget
+from aspect_ci.answers.cache import AnswerCache
+from aspect_ci.answers.endpoint import Endpoint, endpoint_for
+from aspect_ci.answers.failure import Failure
+from aspect_ci.answers.request import AskSettings
+from aspect_ci.records.answer import Answer
+from aspect_ci.records.model import Api, ModelSpec, Provider
+
+if TYPE_CHECKING:
+    from aspect_ci.answers.client import Client
+
+ATTEMPTS = 10
+
+_IMPORTING = threading.Lock()
+
+
+class Session:
+    def __init__(
+        self,
+        model: ModelSpec,
+        settings: AskSettings,
+        cache: AnswerCache,
+        budget: Budget,
+        note: Callable[[str], None],
+    ) -> None:
+        self.model = model
+        self.settings = settings
+        self.cache = cache
+        self.budget = budget
+        self.note = note
+        self.endpoint = endpoint_for(model, settings.env)
+        self.identified: asyncio.Future[None] = asyncio.get_running_loop().create_future()
+        self._served_by = ""  # the model that this run's answers come from
+        self._last_seen = ""
+        self._reusing = False
+        self._has_answered = False
+        self._clients: dict[Api, asyncio.Future[Client]] = {}
+
+    async def client(self, api: Api | None = None) -> "Client":
+        """An agent chooses its `api` for itself."""
+        api = api or self.endpoint.api
+        if api not in self._clients:  # in a thread: importing an SDK takes up to a second
+            connecting = asyncio.to_thread(_connect, replace(self.endpoint, api=api))
+            self._clients[api] = asyncio.ensure_future(connecting)
+        return await asyncio.shield(self._clients[api])
+
+    async def close(self) -> None:
+        for client in self._clients.values():
+            await (await client).sdk.close()
+
+    def saw(self, served_by: str) -> None:
+        """The provider is answering. Some servers name their model only at the answer's end."""
+        self._has_answered = True
+        if not served_by:
+            return
+        if served_by != self._last_seen:
+            self._last_seen = served_by
+            self._served_by = self._served_by or served_by
+            self.cache.now_serving(self.model, served_by)
+        if not self.identified.done():
+            self.identified.set_result(None)
+
+    def reuse(self, stored: Answer) -> bool:
+        """Whether a stored answer comes from the same model as the run's other answers."""
+        self._served_by = self._served_by or stored.served_by
+        if stored.served_by not in ("", self._served_by):
+            self.note(
+                f"{self.model.label} is now served by {self._served_by}, so stored answers from "
+                f"{stored.served_by} were not used."
+            )
+            return False
+        self._reusing = True
+        return True
+
+    def expect_answers(self) -> None:
+        """Stored answers show that the entry's settings work."""
+        self._has_answered = True
+
+    def keep(
+        self, key: str, answer: Answer, *, batch: bool = False, created: datetime | None = None
+    ) -> Answer:
+        """Prices and stores a new answer."""
+        cost, uncached_cost = prices.costs_of(self.model, answer, batch)
+        answer = answer.model_copy(
+            update={
+                "cost": cost,
+                "uncached_cost": uncached_cost,
+                "created": created or datetime.now(UTC),
+            }
+        )
+        self.cache.put(key, answer)
+        self.saw(answer.served_by)
+        if answer.served_by in ("", self._served_by):
+            return answer
+        change = f"changed from {self._served_by} to {answer.served_by} during the run"
+        if self._reusing:
+            return missing(f"the model {change}, and stored answers of the first were in use")
+        self.note(f"The model that serves {self.model.label} {change}.")
+        return answer
+
+    def give_up(self, key: str, failure: Failure) -> Answer:
+        """The answer to a call that is not tried again. Raises if every call would fail alike."""
+        reason = failure.describe(self.endpoint)
+        if failure.kind == "policy":
+            return self.keep(key, Answer(ending="refused", reason=reason))
+        about_the_prompt = failure.kind == "rejected" and self._has_answered
+        if failure.passing or failure.kind == "unanswerable" or about_the_prompt:
+            return missing(reason)
+        raise failure.as_error(self.model, self.endpoint)
+
+    def wait_after(self, failure: Failure, attempts: int) -> float:
+        if failure.retry_after is not None:
+            return failure.retry_after
+        return self.settings.retry_wait * min(2.0 ** (attempts - 1), 20) * random.uniform(1, 1.5)
+
+
+def missing(reason: str) -> Answer:
+    return Answer(ending="missing", reason=reason)
+
+
+def import_sdk(provider: Provider) -> None:
+    """For a thread. One at a time, as two threads can deadlock in the imports that SDKs share."""
+    with _IMPORTING:
+        importlib.import_module(f"aspect_ci.answers.{provider}_client")
+
+
+def _connect(endpoint: Endpoint) -> "Client":
+    import_sdk("anthropic" if endpoint.api == "messages" else "openai")
+    if endpoint.api == "messages":
+        from aspect_ci.answers.anthropic_client import AnthropicClient
+
+        return AnthropicClient(endpoint)
+
+    from aspect_ci.answers.openai_client import ChatClient, ResponsesClient
+
+    return ChatClient(endpoint) if endpoint.api == "chat" else ResponsesClient(endpoint)

@@ -1,0 +1,1 @@
+"""What writes a suite: `init`, `mine`, `validate` and the Aspect-Bench importer."""

@@ -1,0 +1,63 @@
+"""Finds a solution's new lines in the text that a model is given."""
+
+import re
+from collections.abc import Iterable, Mapping
+
+from aspect_ci.records.suite import Files, Task
+
+PROSE = (".md", ".rst", ".txt", ".adoc")
+_SHORTEST = 10
+_CODE = re.compile(r"[=(\[]|^(return|raise|throw)\b")
+_NOT_TELLING = re.compile(r"#|//|/?\*|(import|from|using)\s")
+# A fair request has to name what the hidden tests call.
+_SIGNATURE = re.compile(r"(export |async |public )*(def|class|function|interface)\s|@")
+
+
+def _squeezed(text: str) -> str:
+    return "".join(text.split())
+
+
+def _text(task: Task, paths: Iterable[str]) -> str:
+    files = (task.tree.path / path for path in paths if path in task.tree.blobs)
+    return _squeezed("".join(f.read_text("utf-8", "replace") for f in files if not f.is_symlink()))
+
+
+def _new_lines(task: Task, solution: Files) -> list[str]:
+    """Those that say something, and that the changed files did not hold before."""
+    before = _text(task, solution)
+    lines = (
+        line.strip()
+        for path, data in solution.items()
+        if data and not path.endswith(PROSE)
+        for line in data.decode(errors="replace").splitlines()
+    )
+    return [
+        line
+        for line in dict.fromkeys(lines)
+        if len(_squeezed(line)) >= _SHORTEST
+        and _CODE.search(line)
+        and not _NOT_TELLING.match(line)
+        and _squeezed(line) not in before
+    ]
+
+
+def leaks(task: Task, solution: Files, context: Mapping[str, str]) -> dict[str, list[str]]:
+    """The lines that each place gives away. `context` holds the KB files and templates."""
+    new = _new_lines(task, solution)
+    request = _squeezed(" ".join([task.description, *task.expectations]))
+    found = {"the request": [n for n in new if _squeezed(n) in request and not _SIGNATURE.match(n)]}
+    for name, text in context.items():
+        squeezed = _squeezed(text)
+        found[name] = [line for line in new if _squeezed(line) in squeezed]
+    if any(found.values()):  # a KB may rightly quote an idiom that the repo already uses
+        suffixes = tuple({f".{path.rpartition('.')[2]}" for path in solution} - set(PROSE))
+        repo = _text(task, (path for path in task.tree.blobs if path.endswith(suffixes)))
+        found = {
+            name: [n for n in lines if _squeezed(n) not in repo] for name, lines in found.items()
+        }
+    # Solutions reuse lines from the files beside them, but not most of theirs.
+    shown = _text(task, task.files)
+    copied = [line for line in new if _squeezed(line) in shown]
+    if len(copied) >= 3 and len(copied) > 0.75 * len(new):
+        found["the files shown"] = copied
+    return {name: lines for name, lines in found.items() if lines}

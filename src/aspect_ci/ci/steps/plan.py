@@ -1,0 +1,91 @@
+"""The first step: what to compare, and whether there is anything to do."""
+
+import os
+from dataclasses import replace
+
+from aspect_ci.ci.actions import set_outputs
+from aspect_ci.ci.event import Occasion, occasion_of, read_event
+from aspect_ci.ci.folder import Folder, Plan
+from aspect_ci.ci.inputs import Inputs, read_inputs
+from aspect_ci.common.errors import InputError
+from aspect_ci.pipeline.assemble import without_cells
+from aspect_ci.records.run import Run
+from aspect_ci.records.suite import Suite
+from aspect_ci.suite import Project, Selection, load_suite, open_project
+from aspect_ci.suite.source import TOKEN, is_url
+
+_HELPER = '!f() { echo username=x-access-token; echo "password=$GITHUB_TOKEN"; }; f'
+
+
+def _read_own_server(project: Project) -> None:
+    """Lets git fetch the commits of tasks. The workflow's token goes to no other server.
+
+    git asks a helper only when it has no login. A header would be sent beside any other, and
+    GitHub refuses a request with two.
+    """
+    server = os.environ.get("GITHUB_SERVER_URL", "")
+    if server and not project.env.get(TOKEN):
+        for helper in ("", _HELPER):  # the empty one drops the machine's own, which may keep a copy
+            index = int(os.environ.get("GIT_CONFIG_COUNT") or 0)
+            os.environ["GIT_CONFIG_COUNT"] = str(index + 1)
+            os.environ[f"GIT_CONFIG_KEY_{index}"] = f"credential.{server}.helper"
+            os.environ[f"GIT_CONFIG_VALUE_{index}"] = helper
+
+
+def _refuse_to_publish(project: Project, suite: Suite, inputs: Inputs) -> None:
+    public = (read_event(os.environ).get("repository") or {}).get("private") is False
+    remote = [repo.name for repo in suite.repos if is_url(project.config.repos[repo.name].source)]
+    if public and remote and project.env.get(TOKEN):
+        held = "a copy of the code" if inputs.service else "the prompts, which quote the code"
+        raise InputError(
+            f"{project.name}: repos.{remote[0]}.source: is fetched with a token, but this "
+            f"repository is public, and so are its runs' artifacts. They hold {held}. Keep the "
+            "suite in a private repository; or, if the source is public, pass no git token."
+        )
+
+
+def _planned(
+    folder: Folder, project: Project, inputs: Inputs, occasion: Occasion
+) -> tuple[Suite, Run]:
+    try:
+        suite = load_suite(project, Selection(base=occasion.base, head=occasion.head), folder.job)
+    except InputError as error:
+        if not (occasion.without_key and TOKEN in str(error)):
+            raise
+        # Without secrets, a private source is as much out of reach as the model.
+        suite = Suite(
+            project.name, os.environ.get("GITHUB_SHA", ""), occasion.base or "", (), 0, ()
+        )
+        return suite, without_cells(suite, "not_run", [occasion.without_key])
+    if suite.repos:
+        from aspect_ci.ci.handoff import save_work
+        from aspect_ci.pipeline.work import prepare, with_real_differences
+
+        _refuse_to_publish(project, suite, inputs)
+        suite = replace(suite, notes=(*occasion.notes, *suite.notes))
+        work = with_real_differences(prepare(project, suite))
+        suite = work.suite
+        save_work(work, folder.job)
+    return suite, without_cells(suite, "ran" if suite.repos else "unchanged")
+
+
+def main(folder: Folder) -> None:
+    inputs = read_inputs(os.environ)
+    folder.reset()
+    project = replace(open_project(inputs.config), cache=folder.cache)
+    occasion = occasion_of(project, inputs, os.environ)
+    _read_own_server(project)
+    suite, run = _planned(folder, project, inputs, occasion)
+    made = Plan(
+        run=run,
+        inputs=inputs,
+        gates=project.config.fail_above,
+        pr=occasion.pr,
+        recorded=occasion.recorded,
+        without_key=occasion.without_key,
+        live=any(model.interactive for model in suite.models),
+        branch=str(occasion.pr or os.environ.get("GITHUB_REF")),
+    )
+    folder.save_plan(made)
+    set_outputs(work=bool(suite.repos), suite=made.suite_key, **made.answers_entry())
+    print("There are prompts to compare." if suite.repos else "There is nothing to run.")

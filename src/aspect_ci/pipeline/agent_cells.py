@@ -1,0 +1,129 @@
+"""Runs an agent's cell: joins its program, the sandbox and the relay, and keeps what it left."""
+
+import asyncio
+from collections import defaultdict, deque
+from collections.abc import Iterable
+
+from aspect_ci.agents.arrival import Arrival, marks, telling_lines
+from aspect_ci.agents.install import install
+from aspect_ci.agents.presets import RELAY_PORT, variables_of
+from aspect_ci.agents.program import find_program
+from aspect_ci.agents.relay import Relay
+from aspect_ci.answers import Request
+from aspect_ci.answers.gateway import Gateway, NoAnswer
+from aspect_ci.answers.session import Session
+from aspect_ci.edits.kinds import MAX_CHANGE, MAX_FILES
+from aspect_ci.pipeline.work import Work
+from aspect_ci.records.answer import AgentWork, Answer, total_usage
+from aspect_ci.records.model import ModelSpec
+from aspect_ci.sandbox.agent_host import Left, Visit
+from aspect_ci.sandbox.bubblewrap import toolchain
+from aspect_ci.sandbox.nox_session import installer_env
+from aspect_ci.testing import Tester, WorkerFailed
+
+AT_ONCE = 4
+_GIVE_UP_AFTER = 6  # missing cells in a row
+
+
+def _stopped(relay: Relay, left: Left) -> str:
+    if relay.limit:
+        return f"The agent was stopped at {relay.limit}."
+    if isinstance(left.ending, str):
+        return f"The agent was stopped at its limit of {left.ending}."
+    return f"The agent exited with {left.ending}." if left.ending else ""
+
+
+def _skipped(left: Left) -> str:
+    names = ", ".join(left.skipped[:5]).encode(errors="replace").decode()
+    return names and f"Not applied, as they are no ordinary files: {names}."
+
+
+def _last_lines(output: str) -> str:
+    return " ".join(output.split())[-300:]
+
+
+def _why_missing(relay: Relay, gateway: Gateway, left: Left) -> str:
+    """An agent that fails while it is without an answer from its model has had no fair try."""
+    try:
+        if relay.error:
+            raise relay.error
+        gateway.check()
+    except NoAnswer as reason:
+        return str(reason)
+    failed = isinstance(left.ending, int) and left.ending
+    if failed and (relay.unheard or not relay.exchanges):
+        said = _last_lines(left.output).rstrip(".") or "no output"
+        return f"the agent exited with {left.ending} before the model had answered: {said}"
+    return ""
+
+
+class AgentRuns:
+    def __init__(self, work: Work, tester: Tester, models: Iterable[ModelSpec]) -> None:
+        self._work, self._tester = work, tester
+        self._room = {m: asyncio.Semaphore(m.concurrency or AT_ONCE) for m in models}
+        self._latest: dict[ModelSpec, deque[str]] = defaultdict(
+            lambda: deque(maxlen=_GIVE_UP_AFTER)
+        )
+
+    async def __call__(self, request: Request, line: Session) -> Answer:
+        async with self._room[request.model]:
+            reasons = self._latest[request.model]
+            if len(reasons) == _GIVE_UP_AFTER and all(reasons):
+                return Answer(ending="missing", reason=reasons[-1])
+            try:
+                answer = await self._run(request, Gateway(line))
+            except WorkerFailed as failure:
+                answer = Answer(ending="missing", reason=str(failure))
+            reasons.append(answer.reason if answer.ending == "missing" else "")
+            return answer
+
+    async def _visit(self, request: Request) -> Visit:
+        project, model = self._work.project, request.model
+        task = self._work.tasks[request.cell.repo, request.cell.task]
+        brief = self._work.briefs[request.cell]
+        installed = await install(model, project.cache, installer_env())
+        path = (await self._tester.runner(task)).place.env["PATH"]
+        program = find_program(model, self._work.suite.scripts, installed, path, toolchain)
+        return Visit(
+            task=task,
+            removed=brief.placement.removed,
+            files=brief.placement.files,
+            command=(*program.command, *brief.arguments),
+            request=request.prompt.text,
+            env=variables_of(model),
+            path=program.path,
+            read=program.read,
+            scripts=program.scripts,
+            port=RELAY_PORT,
+            memory=model.memory,
+            most_files=MAX_FILES,
+            most_bytes=MAX_CHANGE,
+        )
+
+    async def _run(self, request: Request, gateway: Gateway) -> Answer:
+        visit = await self._visit(request)
+        placement = self._work.briefs[request.cell].placement
+        lines = await asyncio.to_thread(telling_lines, placement, visit.task.tree, visit.request)
+        arrival = Arrival(lines)
+        async with Relay(request.model, gateway.forward, arrival) as relay:
+            left = await self._tester.host(visit, relay.watch)
+        missing, stopped = _why_missing(relay, gateway, left), _stopped(relay, left)
+        exchanges = relay.exchanges
+        work = AgentWork(
+            # Tests run with the tree's own copy of the KB, so edits to it are not of the answer.
+            files=left.files and {p: d for p, d in left.files.items() if not placement.holds(p)},
+            remarks=f"{stopped} {_skipped(left)}".strip(),
+            calls=tuple(exchange.usage for exchange in exchanges),
+            seen=marks(arrival.seen),
+            unseen=marks(lines - arrival.seen),
+            transcript=relay.transcript.text(missing or stopped or "Finished.", left.output),
+        )
+        said = [exchange.text for exchange in exchanges if exchange.text.strip()]
+        return Answer(
+            text=said[-1] if said else _last_lines(left.output),
+            ending="missing" if missing else "complete",
+            reason=missing,
+            usage=None if missing else total_usage(work.calls),
+            served_by=next((e.served_by for e in reversed(exchanges) if e.served_by), ""),
+            work=work,
+        )

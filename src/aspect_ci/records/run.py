@@ -1,0 +1,203 @@
+"""`run.json`: everything that is needed to render a run's reports again.
+
+Stored runs open in every later release. A new field needs a default; any other change needs a
+new `FORMAT` and a migration in `load_run`.
+"""
+
+import json
+from datetime import datetime
+from pathlib import Path
+from typing import Literal, Self
+
+from pydantic import NonNegativeFloat, NonNegativeInt, PositiveInt, ValidationError, model_validator
+
+from aspect_ci.common.errors import InputError
+from aspect_ci.records.answer import Usage
+from aspect_ci.records.base import CellId, Record
+
+FORMAT = 1
+
+Status = Literal[
+    "resolved",
+    "unresolved",
+    "catastrophic",
+    "timeout",
+    "no_edit",
+    "bad_edit",
+    "truncated",
+    "missing",
+]
+Verdict = Literal["better", "worse", "equivalent", "inconclusive"]
+UNUSABLE: tuple[Status, ...] = ("no_edit", "bad_edit", "truncated")
+
+
+class FirstTry(Record):
+    """How a cell stood before its repair turns."""
+
+    status: Status
+    fixed: NonNegativeInt
+    broken: NonNegativeInt
+
+
+class Cell(Record):
+    repo: str
+    task: str
+    model: str
+    arm: str
+    sample: PositiveInt
+    status: Status
+    reason: str = ""
+    fixed: tuple[str, ...] = ()
+    broken: tuple[str, ...] = ()
+    failures: dict[str, str] = {}  # test id to message, for broken tests and targets that fail
+    tokens: Usage | None = None
+    cost: NonNegativeFloat | None = None
+    uncached_cost: NonNegativeFloat | None = None
+    reused: bool = False
+    served_by: str = ""
+    lines_added: NonNegativeInt = 0
+    lines_removed: NonNegativeInt = 0
+    files_changed: NonNegativeInt = 0
+    dropped: tuple[str, ...] = ()  # edits to tests or test settings that were not applied
+    diff: str = ""
+    answer: str = ""
+    prompt: tuple[str, ...] = ()  # keys of `Run.texts`; joined, they are the prompt
+    turns: NonNegativeInt = 1  # model calls
+    first_try: FirstTry | None = None  # only for a model with repair turns
+    kb_seen: bool | None = None  # agents: whether the arm's KB text reached the model
+    change_seen: bool | None = None  # agents: whether text that only this arm has reached it
+    transcript: str = ""  # agents: a path relative to the run's folder
+
+    @property
+    def id(self) -> CellId:
+        return CellId(self.repo, self.task, self.model, self.arm, self.sample)
+
+
+class TaskRecord(Record):
+    repo: str
+    id: str
+    name: str = ""
+    digest: str = ""  # of the request, the hidden tests and the solution
+    targets: tuple[str, ...] = ()
+    passing: NonNegativeInt = 0  # counts on the untouched repo, without the flaky tests
+    failing: NonNegativeInt = 0
+    skipped: NonNegativeInt = 0
+    flaky: tuple[str, ...] = ()  # varied on the untouched repo, so left out
+    seconds: NonNegativeFloat = 0  # one untouched run of its tests
+
+
+class RepoRecord(Record):
+    name: str
+    commit: str = ""  # empty for a plain folder
+    digest: str = ""  # of the code, without KB and task files
+
+
+class ArmRecord(Record):
+    """One arm on one repo."""
+
+    repo: str
+    name: str
+    kb_files: tuple[str, ...] = ()
+    kb_digest: str = ""
+    template_digest: str = ""
+    diff: str = ""  # unified diff of KB and template from the first arm to this one
+
+
+class Shift(Record):
+    """A paired comparison of a per-cell quantity, averaged in each task."""
+
+    a: float
+    b: float
+    tasks: NonNegativeInt
+    p: float
+    direction: Literal["higher", "lower", "unclear"]  # of b
+
+
+class TaskEffect(Record):
+    repo: str
+    task: str
+    a: float  # mean cell score, from -1 to 1
+    b: float
+
+
+class Comparison(Record):
+    """Arm `b` against arm `a` for one model. Effects are in score units: 0.1 is ten points."""
+
+    model: str
+    a: str
+    b: str
+    tasks: NonNegativeInt  # scored in both arms
+    effect: float | None  # None without tasks
+    interval: tuple[float, float] | None  # 95%; None when too few tasks bound it
+    p: float  # after Holm's correction
+    verdict: Verdict
+    differing: NonNegativeInt = 0  # tasks whose arms scored differently
+    detectable: float | None = None  # the effect that this suite finds 80% of the time
+    margin: float = 0.05  # of `equivalent`
+    withheld: Literal["missing", "unread"] | None = None  # why there can be no verdict
+    per_task: tuple[TaskEffect, ...] = ()
+    tokens: Shift | None = None
+    cost: Shift | None = None  # at uncached prices
+
+
+class Noise(Record):
+    """How far the suite's score moves between nightly runs with identical inputs."""
+
+    model: str
+    runs: PositiveInt
+    spread: NonNegativeFloat  # 95% of differences between two such runs are within this
+
+
+class Run(Record):
+    format: Literal[1] = 1
+    version: str  # of aspect-ci
+    created: datetime
+    suite: str  # the config's path in its repository; each suite has its own comment
+    commit: str = ""  # of the repository that holds the suite
+    base: str = ""  # the commit behind the `base` arm
+    outcome: Literal["ran", "unchanged", "not_run"] = "ran"
+    notes: tuple[str, ...] = ()  # plain sentences that every report shows
+    spent: NonNegativeFloat | None = None  # dollars that this run paid, if known
+    repos: tuple[RepoRecord, ...] = ()
+    arms: tuple[ArmRecord, ...] = ()  # in order; the others are compared with the first
+    tasks: tuple[TaskRecord, ...] = ()
+    cells: tuple[Cell, ...] = ()
+    comparisons: tuple[Comparison, ...] = ()
+    noise: tuple[Noise, ...] = ()
+    texts: dict[str, str] = {}
+
+    @model_validator(mode="after")
+    def _references_hold(self) -> Self:
+        tasks = {(task.repo, task.id) for task in self.tasks}
+        for cell in self.cells:
+            if (cell.repo, cell.task) not in tasks:
+                raise ValueError(f"a cell names the unknown task {cell.repo}/{cell.task}")
+            if not all(key in self.texts for key in cell.prompt):
+                raise ValueError(f"the prompt of {cell.repo}/{cell.task} is not in `texts`")
+        if len({cell.id for cell in self.cells}) < len(self.cells):
+            raise ValueError("a cell appears twice")
+        return self
+
+
+def load_run(path: Path) -> Run:
+    """Open a stored run, given as its folder or its `run.json`."""
+    file = path / "run.json" if path.is_dir() else path
+    remedy = "Give the folder that `aspect-ci run --out` wrote, or its run.json."
+    try:
+        data = json.loads(file.read_bytes())
+    except OSError as error:
+        raise InputError(f"{file}: {error.strerror}. {remedy}") from None
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{file}: not valid JSON ({error}). {remedy}") from None
+    stored = data.get("format") if isinstance(data, dict) else None
+    if isinstance(stored, int) and stored > FORMAT:
+        raise InputError(
+            f"{file}: format {stored} is newer than this release reads ({FORMAT}). "
+            "Upgrade aspect-ci."
+        )
+    try:
+        return Run.model_validate(data)
+    except ValidationError as error:
+        first = error.errors()[0]
+        field = ".".join(map(str, first["loc"])) or "the file"
+        raise InputError(f"{file}: {field}: {first['msg']}. {remedy}") from None

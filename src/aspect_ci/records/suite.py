@@ -1,0 +1,162 @@
+"""A loaded suite: the frozen records that planning, prompting and testing start from."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from pathlib import Path, PurePosixPath
+from typing import Annotated, Literal, Self
+
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    NonNegativeFloat,
+    PositiveFloat,
+    PositiveInt,
+    model_validator,
+)
+
+from aspect_ci.records.base import Record
+from aspect_ci.records.model import ModelSpec
+
+Files = Mapping[str, bytes | None]  # by POSIX path from the repo's root; None deletes
+
+
+def _inside_repo(text: str) -> str:
+    path = PurePosixPath(text.replace("\\", "/"))
+    if path.is_absolute() or ".." in path.parts or text[1:2] == ":":
+        raise ValueError(f'"{text}" is outside the repo; write a path from its root')
+    return str(path)
+
+
+def _as_list(value: object) -> object:
+    return [value] if isinstance(value, str) else value
+
+
+OneOrMore = BeforeValidator(_as_list, json_schema_input_type=str | list[str])
+RepoPath = Annotated[str, Field(min_length=1), AfterValidator(_inside_repo)]
+RepoPaths = Annotated[tuple[RepoPath, ...], OneOrMore]
+Texts = Annotated[tuple[str, ...], OneOrMore]
+
+
+class RunnerSpec(Record):
+    """How a repo's environment is built and its tests are run."""
+
+    tests: RepoPaths | None = Field(
+        None,
+        description="The repo's own suite, run on every answer. [] for none. "
+        "Default: whatever the test runner finds.",
+    )
+    timeout: PositiveFloat = Field(600, description="Seconds for one cell's tests.")
+    memory: PositiveInt = Field(2048, description="Megabytes for one cell, its files included.")
+    workdir: RepoPath = Field(".", description="The folder to install and test in.")
+    python: str | None = Field(None, description="A version, or the path of an interpreter.")
+    install: Texts | None = Field(
+        None, description="Shell commands that fill the environment, in place of detection."
+    )
+    env: dict[str, str] = Field({}, description="Variables for the tests. ${NAME} is expanded.")
+    services: Annotated[tuple[Literal["postgres", "redis"], ...], OneOrMore] = Field(
+        (), description="Servers that every cell gets for itself."
+    )
+    setup: Texts = Field((), description="Shell commands run in each cell before its tests.")
+    pytest_args: Texts = Field((), description="Further arguments for pytest.")
+    test_command: str | None = Field(
+        None, description="A shell command in place of pytest. {tests} stands for the test paths."
+    )
+    junit: RepoPath | None = Field(
+        None, description="The JUnit XML that test_command writes, from workdir. May be a pattern."
+    )
+
+    @model_validator(mode="after")
+    def _command_has_results(self) -> Self:
+        if (self.test_command is None) != (self.junit is None):
+            raise ValueError("give both test_command and junit, or neither")
+        return self
+
+
+class Gates(Record):
+    """Limits past which the check fails, beside a verdict of `worse`."""
+
+    regressions: int | None = Field(None, ge=0, description="Most newly broken tests allowed.")
+    catastrophic: int | None = Field(None, ge=0, description="Most new catastrophic failures.")
+    cost: NonNegativeFloat | None = Field(None, description="Most dollars that a run may cost.")
+
+
+@dataclass(frozen=True)
+class Tree:
+    """A repo's files at one moment, with no history, tasks or keys. Nothing writes to it."""
+
+    path: Path
+    digest: str
+    blobs: Mapping[str, str]  # path to git's id for its content
+    commit: str = ""
+
+
+@dataclass(frozen=True)
+class Task:
+    repo: str
+    id: str
+    file: Path  # its task.yaml
+    name: str
+    description: str
+    files: tuple[str, ...]
+    expectations: tuple[str, ...]
+    tags: tuple[str, ...]
+    difficulty: str
+    tree: Tree  # where it starts
+    runner: RunnerSpec
+    hidden: Files
+    patch: bytes | None = None  # solution.patch
+    solution: Files | None = None  # of a task from history
+    problem: str = ""  # why it can't be asked as it is written
+
+    @property
+    def label(self) -> str:
+        return f"{self.repo}/{self.id}"
+
+
+@dataclass(frozen=True)
+class Template:
+    name: str  # for messages
+    text: str
+
+
+@dataclass(frozen=True)
+class Arm:
+    """One KB with one template, for one repo."""
+
+    name: str
+    kb: Mapping[str, str]  # path from the config's folder to text, in prompt order
+    template: Template | None  # None for the packaged one
+    generated: bool = False  # the KB also holds what the generator says of each task's tree
+    # What the KB imports with `@`; and for agents on a pull request, this side's copy of what
+    # only the other side imports.
+    imported: Mapping[str, str] = field(default_factory=dict)
+    beside: Mapping[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Repo:
+    name: str
+    tree: Tree
+    arms: tuple[Arm, ...]
+    tasks: tuple[Task, ...]
+    hidden_from_layout: frozenset[str]  # every arm's KB files and templates, by path in the tree
+    history: tuple[Path, str] | None  # a git folder, and the repo's root inside that repository
+    kb_root: str | None  # the tree's root from the config's folder, if it lies there
+    # For agents, whose jobs have no history to build it from: the generated KB, by a tree's digest.
+    generated: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Suite:
+    name: str  # the config's path in its repository
+    commit: str
+    base: str
+    models: tuple[ModelSpec, ...]
+    samples: int
+    repos: tuple[Repo, ...]  # empty when a pull request changes nothing that matters
+    notes: tuple[str, ...] = ()
+    scripts: Mapping[str, bytes] = field(default_factory=dict)  # that agents' commands name
+    # A run dates from here, so that a slow one never passes for newer than a later, quick one.
+    loaded: datetime = field(default_factory=lambda: datetime.now(UTC))

@@ -1,0 +1,1 @@
+"""Builds environments and runs untrusted code in them. It knows nothing of scores."""
