@@ -310,6 +310,43 @@ def test_an_edit_to_a_test_need_not_fit(answer):
     assert (texts(change), change.dropped) == ({"app/m.py": NEW}, ("tests/test_m.py",))
 
 
+def test_the_whole_change_holds_edits_to_tests(answer):
+    files = {**APP, "tests/test_m.py": "assert 1\n"}
+    tests = edit("tests/test_m.py", "", "assert 2\n") + edit("tests/test_n.py", "", "assert 3\n")
+    added = {"tests/test_m.py": b"assert 1\nassert 2\n", "tests/test_n.py": b"assert 3\n"}
+    only_tests = answer(tests, files)
+    assert (only_tests.files, only_tests.whole) == ({}, added)
+    both = answer(f"app/m.py\n{BLOCK}" + tests + edit("tests/test_o.py", "unfit\n", ""), files)
+    assert (texts(both), both.whole) == ({"app/m.py": NEW}, added | {"app/m.py": NEW.encode()})
+
+
+LOG = "# Changes\n\n## 1.0\n\n- First.\n"
+
+
+@pytest.mark.parametrize("path", ["CHANGELOG.md", "CHANGES", "docs/news.rst"])
+@pytest.mark.parametrize(
+    "form",
+    [
+        block("", "- New.\n"),
+        block("## Unreleased\n", "## Unreleased\n- New.\n"),
+        "```\n- New.\n```\n",
+        "```diff\n@@ -1 +1,2 @@\n # Changelog\n+- New.\n```\n",
+    ],
+)
+def test_a_line_for_a_changelog_that_was_not_shown_is_appended(answer, path, form):
+    text = f"app/m.py\n{BLOCK}\n{path}\n{form}"
+    change = answer(text, {**APP, path: LOG}, shown=("app/m.py",))
+    assert texts(change) == {"app/m.py": NEW, path: LOG + "- New.\n"}
+
+
+def test_only_a_wrong_guess_at_unseen_prose_is_appended(answer):
+    right = answer(edit("NEWS.md", "## 1.0\n", "## 2.0\n"), {"NEWS.md": LOG})
+    assert texts(right) == {"NEWS.md": LOG.replace("1.0", "2.0")}
+    for path, shown in (("NEWS.md", ("NEWS.md",)), ("code.py", ())):
+        wrong = answer(edit(path, "absent\n", "x\n"), {path: LOG}, shown=shown)
+        assert "not in the file" in refusal(wrong)
+
+
 def test_limits(answer):
     big = {"big.py": b"x\n" * (MAX_FILE // 2 + 1)}
     for text in ("x" * (MAX_ANSWER + 1), BLOCK * (MAX_EDITS + 1), edit("big.py", "x\n", "")):

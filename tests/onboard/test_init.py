@@ -5,8 +5,9 @@ import pytest
 import yaml
 from support.shop import CART, OWN_TESTS
 
-from aspect_ci.authoring.init import instruction_files, runner_settings
+from aspect_ci.authoring.init import runner_settings
 from aspect_ci.common.errors import InputError
+from aspect_ci.common.file_roles import kb_patterns
 from aspect_ci.common.origin import origin
 
 SHOP = {"shop/__init__.py": "", "shop/cart.py": CART, "tests/test_cart.py": OWN_TESTS}
@@ -23,7 +24,8 @@ def test_init_explains_a_failure_and_overwrites_nothing(bare):
     config = bare.root / "aspect-ci.yaml"
     written = yaml.safe_load(config.read_text())
     assert written["tasks"] == "aspect-ci-tasks"
-    assert written["repos"] == {"shop": {"source": ".", "kb": ["CLAUDE.md"], "tests": ["tests"]}}
+    kb = kb_patterns(["CLAUDE.md"])
+    assert written["repos"] == {"shop": {"source": ".", "kb": kb, "tests": ["tests"]}}
 
     config.write_text(edited := config.read_text() + "samples: 5\n")
     bare.write({"tests/conftest.py": ""})
@@ -55,17 +57,6 @@ def test_another_runner_in_a_repository_with_a_long_name(bare):
     assert (result.code, "1 tests pass" in result.out) == (0, True), result.err
     assert not (bare.root / ".github").exists()
     assert "list them under `kb`" in result.out
-
-
-def test_instruction_files():
-    paths = ["api/AGENTS.md", "Agents.md", ".cursor/rules/a/b.mdc", "README.md", "docs/CLAUDE.md"]
-    paths += [".github/copilot-instructions.md", "tests/data/AGENTS.md"]
-    assert instruction_files(paths) == [
-        "Agents.md",
-        ".github/copilot-instructions.md",
-        "api/AGENTS.md",
-        ".cursor/rules/**/*.mdc",
-    ]
 
 
 def settings_of(bare, files):

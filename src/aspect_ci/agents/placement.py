@@ -8,18 +8,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from aspect_ci.agents.presets import Preset
+from aspect_ci.common.file_roles import agent_file, is_instructions
 from aspect_ci.common.kb_imports import imports_in
 from aspect_ci.common.store import digest
-from aspect_ci.common.test_paths import is_test_file
 from aspect_ci.records.suite import Arm, Repo, Tree
 
 _MAIN_NAMES = ("AGENTS.md", "CLAUDE.md")
-_READ_UNASKED = re.compile(
-    r"(.*/)?((AGENTS(\.override)?|CLAUDE(\.local)?|GEMINI)\.md|\.cursorrules"
-    r"|\.(claude|cursor)/rules/.*|\.github/copilot-instructions\.md)",
-    re.DOTALL,
-)
-_SKILL = re.compile(r"\.(claude|agents|codex)/")
 _FROM_THE_REPO = ("kb", "base", "head")  # the arms that are the repo's own KB
 
 
@@ -34,10 +28,6 @@ class Placement:
 
     def holds(self, path: str) -> bool:
         return path in self.removed or path in self.files
-
-
-def _is_instructions(path: str) -> bool:
-    return bool(_READ_UNASKED.fullmatch(path)) and not is_test_file(path)
 
 
 def _bridged(files: dict[str, str], name: str) -> dict[str, str]:
@@ -70,7 +60,7 @@ class Placer:
             *repo.hidden_from_layout,
             *(path for arm in repo.arms for path in self._inside({**arm.kb, **arm.imported})),
         }
-        self._unasked = set(filter(_is_instructions, tree.blobs))
+        self._unasked = set(filter(is_instructions, tree.blobs))
         self._gone = self._listed | self._with_imports(self._unasked)
 
     @property
@@ -113,14 +103,14 @@ class Placer:
         """The arm's files in the tree, also under the names that the tree's links give them."""
         files = self._inside({**arm.kb, **arm.imported})
         linked = {link: files[target] for link, target in self._links.items() if target in files}
-        return {path: text for path, text in linked.items() if _is_instructions(path)} | files
+        return {path: text for path, text in linked.items() if is_instructions(path)} | files
 
     def _is_laid_out(self, arm: Arm) -> bool:
         """Whether the arm is made for agents as it lies, so that they must find their own way."""
         if arm.name not in _FROM_THE_REPO:
             return any(name in self._own(arm) for name in _MAIN_NAMES)
         return any(
-            _is_instructions(path) or _SKILL.match(path)
+            agent_file(path)
             for other in self._repo.arms
             if other.name in _FROM_THE_REPO
             for path in self._own(other)

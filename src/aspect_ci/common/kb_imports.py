@@ -3,10 +3,11 @@
 import posixpath
 import re
 
+from aspect_ci.common.file_roles import is_prose
+
 _CODE = re.compile(r"^ *(```|~~~).*?^ *\1|`[^`\n]*`", re.MULTILINE | re.DOTALL)
 # Only prose: source that is imported, such as `@package.json`, belongs to the task's tree.
 _IMPORT = re.compile(r"(?<!\S)@((?:\\ |\S){1,1024}?\.(?:md|mdx|mdc|markdown|rst|txt))(?![\w/-])")
-_NOT_PROSE = re.compile(r"(.*/)?(CMakeLists|[^/]*(requirements|constraints)[^/]*)\.txt")
 
 
 def imports_in(path: str, text: str) -> list[str]:
@@ -15,5 +16,5 @@ def imports_in(path: str, text: str) -> list[str]:
     return [
         posixpath.normpath(posixpath.join(posixpath.dirname(path), name))
         for name in names
-        if not name.startswith(("/", "~")) and not _NOT_PROSE.fullmatch(name)
+        if not name.startswith(("/", "~")) and is_prose(name)
     ]

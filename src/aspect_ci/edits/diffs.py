@@ -34,7 +34,7 @@ def describe(files: Mapping[str, bytes | None], root: Path) -> Change:
             text.extend(_render(hunk, old, new))
             added += sum(span.new_end - span.new_start for span in hunk)
             removed += sum(span.old_end - span.old_start for span in hunk)
-    return Change(changed, "".join(text), added, removed)
+    return Change(changed, "".join(text), added, removed, whole=changed)
 
 
 def without_each_hunk(

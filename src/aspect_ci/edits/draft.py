@@ -2,9 +2,10 @@
 
 import os
 import posixpath
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 
+from aspect_ci.common.file_roles import is_prose
 from aspect_ci.edits.elision import check_no_placeholder, is_fragment, resembles
 from aspect_ci.edits.guard import is_protected
 from aspect_ci.edits.kinds import MAX_CHANGE, BadEdit, Block, Edit, FileDiff, NoMatch, WholeFile
@@ -13,14 +14,34 @@ from aspect_ci.edits.text import to_bytes, to_lines
 from aspect_ci.edits.tree import Scope, is_file, read, safe_path
 
 
-class Draft:
-    def __init__(self, scope: Scope) -> None:
-        self.scope = scope
-        self.skipped: set[str] = set()  # protected, so it doesn't matter whether their edits fit
+class _Protected(Exception):
+    """The edit is to a test or to test settings."""
+
+
+def apply_edits(edits: Iterable[Edit], scope: Scope) -> tuple[dict[str, bytes | None], set[str]]:
+    """The new contents, and the protected paths. An edit to one of those need not fit."""
+    source, tests, protected = _Draft(scope, guard=True), _Draft(scope, guard=False), set()
+    for edit in edits:
+        try:
+            source.apply(edit)
+        except _Protected as found:
+            protected.add(found.args[0])
+            with suppress(BadEdit):
+                tests.apply(edit)
+    files = {path: source.content(path) for path in sorted(source.edited)}
+    for path in tests.edited & protected:
+        with suppress(BadEdit):
+            files[path] = tests.content(path)
+    return files, protected
+
+
+class _Draft:
+    def __init__(self, scope: Scope, guard: bool) -> None:
+        self.scope, self._guard = scope, guard
         self._originals: dict[str, bytes] = {}
         self._size = 0
         self._lines: dict[str, list[str] | None] = {}
-        self._edited: set[str] = set()
+        self.edited: set[str] = set()
         self._matcher = Matcher()
 
     def apply(self, edit: Edit) -> None:
@@ -31,31 +52,28 @@ class Draft:
         else:
             self._diff(edit)
 
-    def files(self) -> dict[str, bytes | None]:
-        files: dict[str, bytes | None] = {}
-        for path in sorted(self._edited):
-            lines, original = self._lines[path], self._originals.get(path, b"")
-            with _about(path):
-                if lines is not None:
-                    check_no_placeholder(to_lines(original), lines)
-                files[path] = None if lines is None else to_bytes(lines, original)
-        return files
+    def content(self, path: str) -> bytes | None:
+        lines, original = self._lines[path], self._originals.get(path, b"")
+        if lines is None:
+            return None
+        with _about(path):
+            check_no_placeholder(to_lines(original), lines)
+            return to_bytes(lines, original)
 
     def _whole_file(self, edit: WholeFile) -> None:
-        path = self._new_path(edit.path)
-        if self._skip(path):
-            return
+        path = self._allowed(self._new_path(edit.path))
         if self._open(path) is None:
             meant = self._existing_path(edit.path)
             if (other := self._open(meant)) and resembles(other, edit.lines):
-                path = meant
+                path = self._allowed(meant)
             elif other and not edit.declared:
                 raise BadEdit(f"{path}: ambiguous: it may be a new file, or mean {meant}.")
-            if self._skip(path):
-                return
         old = self._open(path)
+        if self._is_unseen_prose(path):
+            self._create(path, edit.lines)
+            return
         with _about(path):
-            if path in self._edited and old != edit.lines:
+            if path in self.edited and old != edit.lines:
                 raise BadEdit("the answer gives more than one version of it.")
             if old:
                 check_no_placeholder(old, edit.lines)
@@ -72,29 +90,30 @@ class Draft:
             self._create(block.path or block.nearby[0], content)
             return
         path = self._only_match(block) if block.path is None else self._existing_path(block.path)
-        if not self._skip(path):
-            lines = self._require(path)
-            with _about(path):
-                self._matcher.block(lines, block.lines).apply(lines)
-            self._set(path, lines)
+        lines = self._require(self._allowed(path))
+        with _about(path), self._or_append(path, search, content):
+            self._matcher.block(lines, block.lines).apply(lines)
+        self.edited.add(path)
 
     def _create(self, name: str, content: list[str]) -> None:
-        path = self._new_path(name)
-        if self._skip(path):
-            return
-        if not resembles(self._open(path) or [], content):
+        """To a file that exists but that the model was not shown, this appends."""
+        path = self._allowed(self._new_path(name))
+        old = self._open(path) or []
+        if resembles(old, content) and (path in self.scope.shown or len(content) >= len(old)):
+            self._set(path, list(content))
+        elif path not in self.scope.shown:
+            self._set(path, old + content)
+        else:
             raise BadEdit(f"{path}: the answer creates it, but it exists with other contents.")
-        self._set(path, list(content))
 
     def _diff(self, diff: FileDiff) -> None:
         if diff.binary is not None:
             raise BadEdit(f"{diff.new}: an answer can't hold a binary patch.")
+        added = [line for hunk in diff.hunks for line in hunk.new]
         if diff.old is None:
-            self._create(diff.new or "", [line for hunk in diff.hunks for line in hunk.new])
+            self._create(diff.new or "", added)
             return
-        source = self._existing_path(diff.old)
-        if self._skip(source):
-            return
+        source = self._allowed(self._existing_path(diff.old))
         if diff.new is None:
             self._require(source)
             self._set(source, None)
@@ -102,17 +121,31 @@ class Draft:
         target = source if diff.new == diff.old else self._new_path(diff.new)
         if self._open(source) is None and diff.hunks and not any(hunk.old for hunk in diff.hunks):
             self._set(source, [])  # a new file, without /dev/null in its header
-        lines = self._require(source)
+        lines = list(self._require(source))
         if target != source:
             if self._open(target) is not None:
                 raise BadEdit(f"{target}: the answer moves a file here, but one exists.")
-            lines = list(lines)
             self._remember(target, self._originals.get(source, b""))
             if not diff.copy:
                 self._set(source, None)
-        with _about(source):
+        removed = [line for hunk in diff.hunks for line in hunk.old]
+        with _about(source), self._or_append(target, removed, added):
             self._matcher.patch(lines, diff.hunks)
-        self._set(target, lines)
+            self._set(target, lines)
+
+    def _is_unseen_prose(self, path: str) -> bool:
+        return is_prose(path) and path not in self.scope.shown and bool(self._open(path))
+
+    @contextmanager
+    def _or_append(self, path: str, old: list[str], new: list[str]) -> Iterator[None]:
+        """A model can only guess at a changelog that it was not shown. If wrong, it appends."""
+        try:
+            yield
+        except BadEdit:
+            if not self._is_unseen_prose(path):
+                raise
+            guessed = set(old)
+            self._set(path, self._require(path) + [line for line in new if line not in guessed])
 
     def _only_match(self, block: Block) -> str:
         """The file for a block that names none: the one that holds its search text."""
@@ -147,7 +180,7 @@ class Draft:
         others.add(posixpath.normpath(posixpath.join(self.scope.workdir, path)))
         if path.startswith(("a/", "b/")):
             others.add(path[2:])
-        found = [other for other in others if other in self._edited or is_file(root, other)]
+        found = [other for other in others if other in self.edited or is_file(root, other)]
         return found[0] if len(found) == 1 else path
 
     def _new_path(self, name: str) -> str:
@@ -159,10 +192,10 @@ class Draft:
             return safe_path(root, posixpath.join(workdir, path))
         return path
 
-    def _skip(self, path: str) -> bool:
-        if is_protected(path, self.scope):
-            self.skipped.add(path)
-        return path in self.skipped
+    def _allowed(self, path: str) -> str:
+        if self._guard and is_protected(path, self.scope):
+            raise _Protected(path)
+        return path
 
     def _open(self, path: str) -> list[str] | None:
         if path not in self._lines:
@@ -186,7 +219,7 @@ class Draft:
 
     def _set(self, path: str, lines: list[str] | None) -> None:
         self._lines[path] = lines
-        self._edited.add(path)
+        self.edited.add(path)
 
 
 @contextmanager

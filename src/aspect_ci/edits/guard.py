@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
 
-from aspect_ci.common.test_paths import is_test_file
+from aspect_ci.common.file_roles import is_test_file
 from aspect_ci.edits.diffs import describe
 from aspect_ci.edits.kinds import MAX_CHANGE, MAX_FILES, BadEdit
 from aspect_ci.edits.settings import keep_runner_settings
@@ -37,13 +37,13 @@ def to_change(files: Mapping[str, bytes | None], scope: Scope) -> Change | Unusa
 def guarded(
     files: Mapping[str, bytes | None], scope: Scope, skipped: Iterable[str] = ()
 ) -> Change | Unusable:
-    """`skipped` are protected paths whose edits the caller has already left out."""
+    """`skipped` are protected paths that the answer edits, even where the edit did not fit."""
     if len(files) > MAX_FILES:
         raise BadEdit(f"The answer changes more than the limit of {MAX_FILES:,} files.")
     safe = {safe_path(scope.root, name): content for name, content in files.items()}
     if len(safe) < len(files):
         raise BadEdit("The answer gives one file under two spellings of its path.")
-    kept, dropped, size = {}, set(skipped), 0
+    kept, whole, dropped, size = {}, {}, set(skipped), 0
     for path, after in sorted(safe.items()):
         if _CACHES.intersection(path.split("/")):
             continue  # running the tests leaves these, so they are nothing to flag
@@ -54,6 +54,7 @@ def guarded(
         size += len(before or b"") + len(after or b"")
         if size > MAX_CHANGE:
             raise BadEdit(f"The changed files hold more than the limit of {MAX_CHANGE:,} bytes.")
+        whole[path] = after
         if is_protected(path, scope):
             allowed = before
         else:
@@ -65,7 +66,11 @@ def guarded(
     check_layout(kept, scope.root)
     if not kept and not dropped:
         return Unusable("no_edit", "The answer leaves every file as it was.")
-    return replace(describe(kept, scope.root), dropped=tuple(sorted(dropped)))
+    try:
+        check_layout(whole, scope.root)
+    except BadEdit:  # a test that can't be written spoils nothing else
+        whole = kept
+    return replace(describe(kept, scope.root), dropped=tuple(sorted(dropped)), whole=whole)
 
 
 def check_layout(files: Mapping[str, bytes | None], root: Path) -> None:

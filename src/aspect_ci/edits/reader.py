@@ -4,7 +4,7 @@ import base64
 import re
 from functools import cache, partial
 
-from aspect_ci.edits.draft import Draft
+from aspect_ci.edits.draft import apply_edits
 from aspect_ci.edits.guard import guarded, to_change
 from aspect_ci.edits.kinds import MAX_CHANGE, MAX_FILES, BadEdit, Unclosed
 from aspect_ci.edits.parse import parse
@@ -30,10 +30,8 @@ def read_answer(answer: Answer, scope: Scope) -> Change | Unusable:
         if not edits:
             said = _excerpt(text)
             return Unusable("no_edit", f"No edit in: {said}" if said else "The answer is empty.")
-        draft = Draft(scope)
-        for edit in edits:
-            draft.apply(edit)
-        return guarded(draft.files(), scope, draft.skipped)
+        files, protected = apply_edits(edits, scope)
+        return guarded(files, scope, protected)
     except Unclosed as error:
         return Unusable("truncated", f"The answer stops in the middle of {error}.")
     except BadEdit as error:

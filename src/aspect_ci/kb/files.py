@@ -36,15 +36,6 @@ _GENERATED_HEADER = re.compile(
     rb"|.*generated.*do not (edit|modify))",
     re.IGNORECASE | re.MULTILINE,
 )
-_TEST = re.compile(
-    r"(^|/)(tests?|__tests__|__mocks__|e2e|[^/]*\.\w*Tests?)/"
-    r"|(^|/)(test_[^/]*|[^/]*_test|tests|conftest)\.py$|\.(test|spec)\.[cm]?[jt]sx?$"
-)
-
-
-def is_test(path: str) -> bool:
-    # Inside a Python package, `test` is by custom a library for tests: django/test/.
-    return bool(_TEST.search(re.sub(r"(?<=\w)/test/(?=.*\.py$)", "/", path)))
 
 
 def is_generated(path: str, code: bytes) -> bool:

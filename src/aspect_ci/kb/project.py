@@ -4,6 +4,7 @@ import pickle
 import posixpath
 from pathlib import Path
 
+from aspect_ci.common.file_roles import is_test_file
 from aspect_ci.kb import Parsed, files
 from aspect_ci.kb.facts import Call, Joined, Name, Ref, Source, Symbol, Value, dotted
 from aspect_ci.kb.languages import LANGUAGES
@@ -52,9 +53,7 @@ class Project:
         generated = files.is_generated(path, code)
         tree = syntax_tree(path, language, code)
         if not isinstance(tree, str):
-            source = self.sources[path] = Source(
-                path, language.name, files.is_test(path), generated
-            )
+            source = self.sources[path] = Source(path, language.name, is_test_file(path), generated)
             language.reader(source, tree, code).read()
             if self._parsed is not None:
                 self._parsed[path] = code, pickle.dumps(source)  # a copy, as linking changes it

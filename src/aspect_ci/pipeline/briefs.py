@@ -31,7 +31,7 @@ def _request(task: Task) -> Prompt:
         parts += ["\n".join([f"{title}:", *(f"- {item}" for item in items)])] if items else []
     parts.append(
         "Make the change in this folder, and keep the rest of the project working. Nobody can "
-        "answer a question. Leave tests and test settings as they are."
+        "answer a question. Don't weaken existing tests or change how tests are run."
     )
     return Prompt(shared="", rest="\n\n".join(parts) + "\n")
 

@@ -1,7 +1,7 @@
 """A prompt, the answer to it, and the change that the answer makes."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Literal
 
@@ -100,11 +100,12 @@ class Answer(Record):
 class Change:
     """An answer as new file contents, by POSIX path from the repo's root. None deletes."""
 
-    files: Mapping[str, bytes | None]
+    files: Mapping[str, bytes | None]  # what is scored; the diff and counts are of these
     diff: str = ""
     lines_added: int = 0
     lines_removed: int = 0
     dropped: tuple[str, ...] = ()  # paths of edits to tests or test settings, left out of `files`
+    whole: Mapping[str, bytes | None] = field(default_factory=dict)  # `files`, with those edits
 
 
 @dataclass(frozen=True)

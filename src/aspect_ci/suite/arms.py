@@ -10,6 +10,7 @@ from pathlib import Path
 from pydantic import ConfigDict
 
 from aspect_ci.common.errors import InputError
+from aspect_ci.common.file_roles import is_agent_pattern
 from aspect_ci.common.kb_imports import imports_in
 from aspect_ci.records.base import Record
 from aspect_ci.records.suite import Arm, Template, Texts
@@ -161,8 +162,11 @@ class Arms:
         return found
 
     def _check(self, definition: _Definition, *versions: Version | None) -> None:
+        in_use = any(self._find(v, pattern) for v in versions if v for pattern in definition.kb)
         wanted = [
-            (f"{definition.field}.kb", pattern) for pattern in definition.kb if pattern != GENERATED
+            (f"{definition.field}.kb", pattern)
+            for pattern in definition.kb
+            if pattern != GENERATED and not (in_use and is_agent_pattern(pattern))
         ]
         wanted += [("template", definition.template)] if definition.template else []
         for field, pattern in wanted:

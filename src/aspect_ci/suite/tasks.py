@@ -8,7 +8,7 @@ from functools import cached_property
 from pathlib import Path
 
 from aspect_ci.common.errors import InputError
-from aspect_ci.common.test_paths import is_test_file
+from aspect_ci.common.file_roles import is_test_file
 from aspect_ci.records.suite import Files, Task, Tree
 from aspect_ci.suite.objects import LINK, commit_id, read_blobs
 from aspect_ci.suite.project import Project

@@ -10,6 +10,7 @@ from typing import Protocol
 from wcmatch import glob
 
 from aspect_ci.common.errors import InputError
+from aspect_ci.common.file_roles import agent_file, is_agent_pattern
 from aspect_ci.common.git import git
 from aspect_ci.suite.objects import LINK, SUBMODULE, by_folder, commit_id, list_tree, read_blobs
 from aspect_ci.suite.snapshot import PRIVATE_ENV, within
@@ -205,6 +206,8 @@ def find(version: Version, root: str, pattern: str, barred: Callable[[str], bool
             if wanted is not parts or glob.is_magic(pattern, flags=_FLAGS):
                 ignored = version.ignored(found)
                 found = [path for path in found if path not in ignored and not _is_stray(path)]
+            if pattern.startswith("**/") and is_agent_pattern(pattern):
+                found = [path for path in found if agent_file(path)]
             if found := [path for path in found if not barred(resolve(version, path))]:
                 return found
     return []

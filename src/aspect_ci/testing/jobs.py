@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
-from aspect_ci.common.test_paths import is_test_module
+from aspect_ci.common.file_roles import is_test_module
 from aspect_ci.records.suite import Task
 from aspect_ci.testing.outcome import Outcome, lies_in
 from aspect_ci.testing.runner import Job

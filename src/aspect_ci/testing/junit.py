@@ -8,7 +8,7 @@ from xml.etree.ElementTree import Element, ParseError
 
 from defusedxml.ElementTree import fromstring
 
-from aspect_ci.common.test_paths import is_test_module
+from aspect_ci.common.file_roles import is_test_module
 
 MAX_DEPTH = 100
 _FILE = re.compile(r".+\.[cm]?[jt]sx?")

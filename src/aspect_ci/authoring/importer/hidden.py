@@ -9,7 +9,7 @@ import re
 import shlex
 
 from aspect_ci.authoring.importer.checkout import Checkout, OldRepo, OldTask
-from aspect_ci.common.test_paths import is_test_module
+from aspect_ci.common.file_roles import is_test_module
 
 FOLDER = "aspect_bench"
 REGRESSION = "test_aspect_bench_regression.py"

@@ -1,4 +1,4 @@
-"""Finds a repository's instruction files, and how its tests are run."""
+"""Finds how a repository's tests are run."""
 
 import posixpath
 import re
@@ -9,12 +9,9 @@ from pathlib import Path, PurePosixPath
 
 from aspect_ci.authoring.init.npm import npm_command
 from aspect_ci.common.errors import InputError
+from aspect_ci.common.file_roles import is_test_file, is_test_module
 from aspect_ci.common.git import GitError, git
-from aspect_ci.common.test_paths import is_test_file, is_test_module
 
-_ANYWHERE = ("agents.md", "claude.md", "gemini.md")
-_AT_THE_ROOT = (".cursorrules", ".windsurfrules", ".clinerules", ".github/copilot-instructions.md")
-_FOLDERS = (".cursor/rules/", ".github/instructions/", ".claude/rules/", ".clinerules/")
 _PYTHON = ("pyproject.toml", "setup.py", "setup.cfg", "requirements.txt", "Pipfile", "manage.py")
 _PYTEST_SETTINGS = ("pyproject.toml", "pytest.ini", "pytest.toml", "setup.cfg", "tox.ini")
 _SCRIPT = re.compile(r"\.[cm]?[jt]sx?$")
@@ -28,23 +25,6 @@ _SERVICES = {
     ),
     "redis": (r"redis|\b6379\b", "redis"),
 }
-
-
-def instruction_files(paths: Iterable[str]) -> list[str]:
-    """A folder of rules is given as a pattern, so that a pull request that adds one is tested."""
-    found = set()
-    for path in paths:
-        lower = path.lower()
-        named = posixpath.basename(lower) in _ANYWHERE
-        if lower in _AT_THE_ROOT or (named and not _ASIDE.search(path) and not is_test_file(path)):
-            found.add(path)
-        elif lower.endswith((".md", ".mdc")):
-            found |= {
-                f"{folder}**/*{PurePosixPath(path).suffix}"
-                for folder in _FOLDERS
-                if path.startswith(folder)
-            }
-    return sorted(found, key=lambda path: (path.count("/"), path))
 
 
 def _projects(paths: set[str], modules: list[str], markers: Iterable[str]) -> Counter[str]:

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from aspect_ci.authoring import init as onboard
 from aspect_ci.common.errors import InputError
+from aspect_ci.common.file_roles import kb_patterns
 from aspect_ci.common.git import git
 from aspect_ci.common.scratch import scratch_folder
 from aspect_ci.common.store import cache_dir
@@ -79,7 +80,7 @@ async def draft(top: Path, given: Mapping[str, object], options: RunOptions) -> 
     [model] = choose_models((), (), "openai" if only_openai else "anthropic")
     settings = {
         "source": ".",
-        "kb": onboard.instruction_files(present) or [GENERATED],
+        "kb": kb_patterns(present) or [GENERATED],
         **(given or onboard.runner_settings(top, tracked)),
     }
     # A folder of tasks is kept from tests and prompts, so it must not be one of the repo's own.

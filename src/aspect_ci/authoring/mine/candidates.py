@@ -5,8 +5,8 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 
 from aspect_ci.authoring.mine.history import Commit, Edit, History
+from aspect_ci.common.file_roles import is_test_file
 from aspect_ci.common.store import digest
-from aspect_ci.common.test_paths import is_test_file
 
 _MOST_MERGED = 30
 _MOST_FILES = 100

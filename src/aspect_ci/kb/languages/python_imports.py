@@ -6,8 +6,9 @@ from collections import Counter
 from functools import cached_property
 from pathlib import Path
 
+from aspect_ci.common.file_roles import is_test_file
 from aspect_ci.kb.facts import Import, Ref, Source
-from aspect_ci.kb.files import ancestors, is_test
+from aspect_ci.kb.files import ancestors
 from aspect_ci.kb.languages.base import Linker
 
 # With every module added or removed from 3.11 to 3.15, so the set is the same under each.
@@ -39,7 +40,11 @@ class PythonLinker(Linker):
         for folder in sorted(self._folders - {""}):
             parent, _, name = folder.rpartition("/")
             project = posixpath.dirname(parent) if parent.endswith(("src", "lib")) else parent
-            if self._is_package(folder) and self._is_project(project) and not is_test(folder + "/"):
+            if (
+                self._is_package(folder)
+                and self._is_project(project)
+                and not is_test_file(folder + "/")
+            ):
                 self._installed.setdefault(name, []).append(parent)
 
     def link(self, source: Source) -> None:

@@ -6,8 +6,9 @@ from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
+from aspect_ci.common.file_roles import is_test_file
 from aspect_ci.kb.facts import Ref, Source, Value, dotted, listed
-from aspect_ci.kb.files import ancestors, is_test, read_text
+from aspect_ci.kb.files import ancestors, read_text
 from aspect_ci.kb.languages.base import Linker
 from aspect_ci.kb.languages.script_values import settings
 
@@ -123,7 +124,7 @@ class ScriptLinker(Linker):
         """Package name to its folder; None for a name that two packages have."""
         found: dict[str, str | None] = {}
         for path in sorted(self.files):
-            if posixpath.basename(path) == "package.json" and not is_test(path):
+            if posixpath.basename(path) == "package.json" and not is_test_file(path):
                 name = self._read(path).get("name")
                 if isinstance(name, str):
                     found[name] = None if name in found else posixpath.dirname(path)

@@ -8,6 +8,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from typing import Any
 
+from aspect_ci.common.file_roles import is_test_file
 from aspect_ci.kb import files
 from aspect_ci.kb.facts import Name, Ref, listed
 from aspect_ci.kb.graph import Graph, cycles
@@ -102,7 +103,7 @@ def _commands(project: Project) -> Iterator[Entry]:
 
 def _declared_commands(project: Project, path: str) -> dict[str, Any]:
     name = posixpath.basename(path)
-    if name not in ("pyproject.toml", "package.json") or files.is_test(path):
+    if name not in ("pyproject.toml", "package.json") or is_test_file(path):
         return {}
     text = files.read_text(project.root, path)
     try:

@@ -5,8 +5,9 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 
+from aspect_ci.common.file_roles import is_test_file
 from aspect_ci.kb.facts import Ref, Source
-from aspect_ci.kb.files import ancestors, is_test
+from aspect_ci.kb.files import ancestors
 from aspect_ci.kb.graph import Graph
 from aspect_ci.kb.pages import Entry, Section, code, listing, listing_best
 from aspect_ci.kb.project import Project
@@ -89,7 +90,7 @@ def _tests(project: Project) -> Iterator[str]:
     tests = [source for source in project.written.values() if source.test]
     places: Counter[str] = Counter()
     for source in tests:
-        folders = [f + "/" for f in ancestors(source.path) if f and is_test(f + "/")]
+        folders = [f + "/" for f in ancestors(source.path) if f and is_test_file(f + "/")]
         if folders:
             places[folders[-1]] += 1
         elif found := _TEST_NAME.search(posixpath.basename(source.path)):
