@@ -1,11 +1,11 @@
 import pytest
 from support import shell_agent
-from support.fake_models import FakeModels
+from support.tool_models import CallingModels
 
 
 @pytest.fixture
 def models():
-    with FakeModels() as server:
+    with CallingModels() as server:
         yield server
 
 

@@ -9,6 +9,7 @@ import shutil
 from pathlib import Path
 
 import pytest
+from support.asking import stored_files
 from support.tool_models import ToolModels
 
 from aspect_ci.edits import read_patch
@@ -44,6 +45,11 @@ def test_a_real_agent_finishes_a_bundled_task_and_reads_one_arms_kb(shop, name):
     with_kb = [line in body for body in bodies]
     assert [with_kb.count(False), with_kb.count(True)] == [cell.turns for cell in run.cells]
     assert sum("inenv" in body for body in bodies) == (0 if name == "aider" else 2)
+    for file in stored_files(shop.cache):
+        work = json.loads(file.read_text().partition("\n")[2])["answer"]["work"]
+        assert (work["commands"], work["skills"]) == (
+            ([], None) if name == "aider" else ([script], [])
+        )
     for cell, expected in zip(run.cells, (False, True), strict=True):
         assert cell.reason == "" and cell.cost > 0
         assert (line in (shop.out / cell.transcript).read_text()) == expected

@@ -7,6 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from support.fake_models import PASSING
+from support.tool_models import Uses
 
 from aspect_ci.agents.arrival import Arrival, lines_of, telling_lines
 from aspect_ci.agents.calls import Refused, checked
@@ -20,6 +21,7 @@ from aspect_ci.records.model import ModelSpec
 from aspect_ci.records.suite import Tree
 
 CODEX = ModelSpec.model_validate({"agent": "codex", "model": "gpt-6.2-sol"})
+CLAUDE_CODE = ModelSpec.model_validate({"agent": "claude-code", "model": "claude-sonnet-5-6"})
 HELLO = [{"role": "user", "content": "Hello"}]
 quick = settings(derandomize=True, max_examples=60, deadline=None, database=None)
 
@@ -98,6 +100,31 @@ def test_a_broken_stream_never_reaches_the_agent_and_each_call_has_its_own_price
     dollars = sum(usage.input * 2 + usage.output * 10 for usage in billed) / 1e6
     assert answer.uncached_cost == pytest.approx(dollars)
     assert not relay.unheard
+
+
+@pytest.mark.parametrize("stream", [False, True])
+@pytest.mark.parametrize("path", ["messages", "chat/completions", "responses"])
+def test_commands_and_skills_are_read_from_the_models_tool_calls(models, tmp_path, path, stream):
+    calls = [
+        ("Bash", {"command": "uv run pytest -k 'é'"}),
+        ("Skill", {"skill": "money"}),
+        ("Write", {"file_path": ".claude/skills/written/SKILL.md", "command": "no shell"}),
+        ("shell", {"command": ["bash", "-lc", "cat .agents/skills/tax/SKILL.md"]}),
+        ("Read", {"file_path": "/repo/.claude/skills/vat/SKILL.md"}),
+    ]
+    replies = iter(Uses(json.dumps(input), tool=tool) for tool, input in calls)
+    models.reply, models.chunk = lambda prompt: next(replies), 5
+    tool = {"function": {"name": "Bash"}} if "chat" in path else {"name": "Bash"}
+    body = {"input" if path == "responses" else "messages": HELLO, "tools": [tool]}
+
+    async def act(http):
+        for _ in calls:
+            assert (await http.post(f"/v1/{path}", json=body | {"stream": stream})).ok
+
+    relay, _ = as_agent(models, tmp_path, act, CLAUDE_CODE if path == "messages" else CODEX)
+
+    assert relay.activity.commands == ("uv run pytest -k 'é'", "cat .agents/skills/tax/SKILL.md")
+    assert relay.activity.skills == ("money", "tax", "vat")
 
 
 def test_a_slow_provider_is_not_the_agents_fault(models, tmp_path):

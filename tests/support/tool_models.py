@@ -36,19 +36,49 @@ class _ToolUse(wire.Messages):
         return opening, middle, closing
 
 
-class _FunctionCall(wire.Responses):
+class _ChatCall(wire.Chat):
+    def whole(self):
+        whole = super().whole()
+        function = {"name": self.says.tool, "arguments": self.says.text}
+        call = {"id": "call_1", "type": "function", "function": function}
+        message = {"role": "assistant", "content": None, "tool_calls": [call]}
+        whole["choices"][0] |= {"message": message, "finish_reason": "tool_calls"}
+        return whole
+
     def events(self, body, size):
         opening, _, closing = super().events(body, size)
+        parts = [{"name": self.says.tool}, *({"arguments": text} for text in self.pieces(size))]
+        middle = [self._chunk({"tool_calls": [{"index": 0, "function": part}]}) for part in parts]
+        return opening, middle, closing
+
+
+class _FunctionCall(wire.Responses):
+    def whole(self):
         item = {"id": "fc_1", "call_id": "call_1", "name": self.says.tool, "status": "completed"}
         if self.says.tool == "exec":
             item |= {"type": "custom_tool_call", "input": self.says.text}
         else:
             item |= {"type": "function_call", "arguments": self.says.text}
-        closing[0]["item"], closing[1]["response"]["output"] = item, [item]
+        return super().whole() | {"output": [item]}
+
+    def events(self, body, size):
+        opening, _, closing = wire.Responses(self.model, self.says, self.tokens).events(body, size)
+        closing[1]["response"] = self.whole()
+        [closing[0]["item"]] = self.whole()["output"]
         return opening[:1], [], closing
 
 
-class ToolModels(FakeModels):
+class CallingModels(FakeModels):
+    """`reply` may also return a `Uses`."""
+
+    def _rendered(self, call, says):
+        if not isinstance(says, Uses):
+            return super()._rendered(call, says)
+        kind = {"messages": _ToolUse, "chat": _ChatCall, "responses": _FunctionCall}[call.api]
+        return kind(call.model, says, call.tokens)
+
+
+class ToolModels(CallingModels):
     """Agents with a shell are told to run `script`. Others get `edits` as the answer's text."""
 
     def __init__(self, script, edits):
@@ -67,9 +97,3 @@ class ToolModels(FakeModels):
         if '"name": "exec"' in sent:
             return Uses(f"text(await tools.exec_command({arguments}))", tool="exec")
         return Says(self.edits)
-
-    def _rendered(self, call, says):
-        if not isinstance(says, Uses):
-            return super()._rendered(call, says)
-        kind = _ToolUse if call.api == "messages" else _FunctionCall
-        return kind(call.model, says, call.tokens)

@@ -8,6 +8,7 @@ from typing import Self
 
 from aiohttp import web
 
+from aspect_ci.agents.activity import Activity
 from aspect_ci.agents.arrival import Arrival
 from aspect_ci.agents.calls import HEADERS, PATHS, Json, Refused, checked
 from aspect_ci.agents.transcript import Transcript
@@ -32,6 +33,7 @@ class Relay:
     def __init__(self, model: ModelSpec, forward: Forward, arrival: Arrival) -> None:
         self.exchanges: list[Exchange] = []  # those that the model answered
         self.transcript = Transcript()
+        self.activity = Activity(model.agent)
         self.limit = ""  # the cell's own, if the agent reached one
         self.error: Exception | None = None  # of the provider or the run, not of the agent
         self.unheard = False  # the agent had stopped waiting when the last reply came
@@ -110,5 +112,6 @@ class Relay:
         if exchange.status == 200:
             self.exchanges.append(exchange)
             self._arrival.read(body)
+            self.activity.add(body, exchange)
         kind = {"content-type": exchange.content_type}
         return web.Response(status=exchange.status, body=exchange.data, headers=kind)

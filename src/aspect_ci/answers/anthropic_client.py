@@ -1,5 +1,6 @@
 """Anthropic's Messages and Message Batches APIs."""
 
+import json
 from collections.abc import Sequence
 from datetime import datetime
 
@@ -65,6 +66,10 @@ class AnthropicClient(Client):
                 reply.add(event["content_block"].get("text"))
             case "content_block_delta" if event["delta"]["type"] == "text_delta":
                 reply.add(event["delta"]["text"])
+            case "content_block_start" if event["content_block"]["type"] == "tool_use":
+                _read_tool_use(event.get("index"), event["content_block"], reply)
+            case "content_block_delta" if event["delta"]["type"] == "input_json_delta":
+                reply.add_tool_call(event.get("index"), None, event["delta"]["partial_json"])
             case "message_delta":
                 reply.usage = _usage(event.get("usage") or {}, reply.usage)
                 if reason := event["delta"].get("stop_reason"):
@@ -112,9 +117,16 @@ def _read_whole(message: Json, reply: Reply) -> None:
 def _read_message(message: Json, reply: Reply) -> None:
     reply.name(message.get("model"))
     reply.usage = _usage(message.get("usage") or {}, None)
-    for block in message.get("content") or ():
+    for index, block in enumerate(message.get("content") or ()):
         if block["type"] == "text":
             reply.add(block["text"])
+        elif block["type"] == "tool_use":
+            _read_tool_use(index, block, reply)
+
+
+def _read_tool_use(index: object, block: Json, reply: Reply) -> None:
+    input = block.get("input")  # in a stream it starts empty
+    reply.add_tool_call(index, block.get("name"), json.dumps(input) if input else None)
 
 
 def _usage(usage: Json, earlier: Usage | None) -> Usage | None:

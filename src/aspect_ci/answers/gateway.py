@@ -129,4 +129,4 @@ class Gateway:
         if len(key := line.endpoint.key.encode()) >= 16:  # shorter ones are words, like "ollama"
             data = data.replace(key, b"***")
         text = line.endpoint.redact(answer.text)
-        return Exchange(200, kind, data, text, usage, cost, answer.served_by)
+        return Exchange(200, kind, data, text, usage, cost, answer.served_by, reply.tool_calls)

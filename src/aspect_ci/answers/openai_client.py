@@ -137,6 +137,11 @@ class ChatClient(OpenAIClient):
             reply.add(message.get("content"))
             reply.add(message.get("refusal"))
             reply.refusing |= bool(message.get("refusal"))
+            for index, call in enumerate(message.get("tool_calls") or ()):
+                function = call.get("function") or {}
+                reply.add_tool_call(
+                    call.get("index", index), function.get("name"), function.get("arguments")
+                )
             if reason := choice.get("finish_reason"):
                 reply.end(reason, CHAT_ENDINGS)
         _read_usage(event, "prompt_tokens", "completion_tokens", reply)
@@ -189,6 +194,8 @@ class ResponsesClient(OpenAIClient):
                 raise from_error(event)
             case "response.output_text.delta" | "response.refusal.delta":
                 reply.add(event["delta"])
+            case "response.output_item.done":
+                _read_tool_call(event["item"], reply)
             case "response.completed" | "response.incomplete" | "response.failed":
                 self.read_body(event["response"], reply)
         reply.started = True
@@ -198,14 +205,23 @@ class ResponsesClient(OpenAIClient):
         _read_usage(body, "input_tokens", "output_tokens", reply)
         if body.get("error"):
             raise from_error(body["error"])
-        streamed = bool(reply.parts)
+        streamed, calls_streamed = bool(reply.parts), bool(reply.tool_calls)
         for item in body.get("output") or ():
+            if not calls_streamed:
+                _read_tool_call(item, reply)
             for part in item["content"] if item["type"] == "message" else ():
                 reply.refusing |= part["type"] == "refusal"
                 if not streamed:
                     reply.add(part.get("text") or part.get("refusal"))
         reason = (body.get("incomplete_details") or {}).get("reason")
         reply.end(reason or body["status"], RESPONSE_ENDINGS)
+
+
+def _read_tool_call(item: Json, reply: Reply) -> None:
+    if (kind := item.get("type", "")).endswith("_call"):
+        input = item.get("arguments") or item.get("input") or item.get("action") or ""
+        text = input if isinstance(input, str) else json.dumps(input)
+        reply.add_tool_call(object(), item.get("name") or kind.removesuffix("_call"), text)
 
 
 def _takes_breakpoints(model: str) -> bool:

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from aspect_ci.answers.failure import Failure
-from aspect_ci.records.answer import MAX_ANSWER, Answer, Usage
+from aspect_ci.records.answer import MAX_ANSWER, Answer, ToolCall, Usage
 
 Json = dict[str, Any]
 Ending = Literal["complete", "truncated", "refused"]
@@ -24,11 +24,26 @@ class Reply:
     ending: Ending | None = None
     reason: str = ""
     refusing: bool = False
+    _tools: dict[object, tuple[list[str], list[str]]] = field(default_factory=dict)
 
     def add(self, text: str | None) -> None:
         if text:
             self.parts.append(text[: max(0, MAX_ANSWER - self.size)])
             self.size += len(text)
+
+    def add_tool_call(self, position: object, name: str | None, input: str | None) -> None:
+        """A whole call, or a further piece of the one at that position."""
+        names, inputs = self._tools.setdefault(position, ([], []))
+        names.append(name or "")
+        inputs.append(input or "")
+
+    @property
+    def tool_calls(self) -> tuple[ToolCall, ...]:
+        return tuple(
+            ToolCall(name, "".join(inputs))
+            for names, inputs in self._tools.values()
+            if (name := max(names, key=len))
+        )
 
     def name(self, model: str | None) -> None:
         self.served_by = self.served_by or str(model or "")

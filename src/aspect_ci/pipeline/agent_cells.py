@@ -117,6 +117,8 @@ class AgentRuns:
             seen=marks(arrival.seen),
             unseen=marks(lines - arrival.seen),
             transcript=relay.transcript.text(missing or stopped or "Finished.", left.output),
+            commands=relay.activity.commands,
+            skills=relay.activity.skills,
         )
         said = [exchange.text for exchange in exchanges if exchange.text.strip()]
         return Answer(

@@ -13,7 +13,7 @@ from aspect_ci.records.model import ModelSpec
 from aspect_ci.records.suite import Repo, Suite, Task
 from aspect_ci.suite import Project
 
-_VERSION = 1  # of how an agent is run; raise it when stored answers would no longer hold
+_VERSION = 2  # of how an agent is run; raise it when stored answers would no longer hold
 
 
 @dataclass(frozen=True)

@@ -53,6 +53,12 @@ def total_cost(costs: Sequence[float | None]) -> float | None:
 
 
 @dataclass(frozen=True)
+class ToolCall:
+    name: str
+    input: str  # JSON, or free text for a tool that takes it
+
+
+@dataclass(frozen=True)
 class Exchange:
     """A provider's reply to one call of an agent, as the agent gets it and as it was counted."""
 
@@ -63,6 +69,7 @@ class Exchange:
     usage: Usage | None = None
     cost: float | None = None
     served_by: str = ""
+    tool_calls: tuple[ToolCall, ...] = ()
 
 
 class AgentWork(Record):
@@ -74,6 +81,9 @@ class AgentWork(Record):
     seen: tuple[str, ...] = ()  # marks of the KB's lines that reached the model
     unseen: tuple[str, ...] = ()
     transcript: str = ""
+    # What its model asked for, in order. None where that can't be known.
+    commands: tuple[str, ...] | None = None  # for a shell
+    skills: tuple[str, ...] | None = None
 
 
 class Answer(Record):
