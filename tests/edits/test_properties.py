@@ -4,9 +4,9 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+from aspect_ci.common.align import changed_spans
 from aspect_ci.common.errors import InputError
 from aspect_ci.edits import Scope, describe, read_answer, read_patch
-from aspect_ci.edits.align import changed_spans
 from aspect_ci.records.answer import Answer, Unusable
 
 seeded = settings(
@@ -46,7 +46,7 @@ def test_alignment_is_right_and_shortest(old, new):
 
 
 def test_alignment_is_right_when_it_gives_up_on_shortest(monkeypatch):
-    monkeypatch.setattr("aspect_ci.edits.align._EFFORT", 1)
+    monkeypatch.setattr("aspect_ci.common.align._EFFORT", 1)
     old = list(range(500))
     new = random.Random(0).sample(old, len(old))
     assert rebuild(old, new) == new

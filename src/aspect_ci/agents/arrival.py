@@ -7,6 +7,7 @@ from contextlib import suppress
 from hashlib import sha256
 
 from aspect_ci.agents.placement import Placement
+from aspect_ci.common.text import read_text
 from aspect_ci.records.suite import Tree
 
 _LONG = 24  # characters: a shorter line could be part of any text, so it must stand alone
@@ -33,7 +34,7 @@ def telling_lines(placement: Placement, tree: Tree, request: str) -> set[str]:
     for path in tree.blobs if lines else ():
         file = tree.path / path
         if not (placement.holds(path) or file.is_symlink() or file.stat().st_size > _LARGEST_FILE):
-            lines -= _plain_lines([file.read_text("utf-8", "replace")])
+            lines -= _plain_lines([read_text(file)])
     return lines
 
 

@@ -3,6 +3,7 @@
 import json
 from typing import Any
 
+from aspect_ci.common.text import encode
 from aspect_ci.records.model import Api, ModelSpec
 
 Json = dict[str, Any]
@@ -69,7 +70,7 @@ def checked(data: bytes, api: Api, model: ModelSpec) -> tuple[Json, int]:
         limits = [int(body[name]) for name in _LIMITS if body.get(name)]
         # Output that an agent cut in the middle of a character holds half of a surrogate pair.
         text = json.dumps(body, allow_nan=False, ensure_ascii=False)
-        body = json.loads(text.encode(errors="replace"))
+        body = json.loads(encode(text))
     except (ValueError, TypeError, AttributeError, RecursionError, OverflowError) as error:
         raise Refused(f"The request is not a model call in JSON ({error}).") from None
     if not limits:

@@ -6,6 +6,8 @@ import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
+from aspect_ci.common.text import encode
+
 if TYPE_CHECKING:
     from tree_sitter import Node, Parser
 
@@ -28,7 +30,7 @@ def _parser() -> "Parser":
 
 def commands_in(script: str) -> list[str] | None:
     """In the order of the text. None if the script computes one."""
-    nodes = list(_walk(_parser().parse(script.encode(errors="replace")).root_node))
+    nodes = list(_walk(_parser().parse(encode(script)).root_node))
     try:
         return [
             _string(value)

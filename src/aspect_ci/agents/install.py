@@ -14,6 +14,7 @@ import uv
 from aspect_ci.agents.presets import preset_of
 from aspect_ci.common.errors import InputError
 from aspect_ci.common.store import digest
+from aspect_ci.common.text import decode
 from aspect_ci.records.model import ModelSpec
 
 TIMEOUT = 1800
@@ -60,7 +61,7 @@ async def _run(model: ModelSpec, command: list[str], folder: Path, env: Mapping[
             process.kill()
             await process.wait()
     if process.returncode:
-        said = output.decode(errors="replace")[-2000:]
+        said = decode(output)[-2000:]
         raise InputError(
             f"{model.label}: installing {', '.join(preset_of(model).packages)} failed. Check the "
             f"network and `packages`. The installer said:\n{said}"

@@ -11,6 +11,7 @@ from aspect_ci.agents.presets import Preset
 from aspect_ci.common.file_roles import agent_file, is_instructions
 from aspect_ci.common.kb_imports import imports_in
 from aspect_ci.common.store import digest
+from aspect_ci.common.text import read_text
 from aspect_ci.records.suite import Arm, Repo, Tree
 
 _MAIN_NAMES = ("AGENTS.md", "CLAUDE.md")
@@ -81,7 +82,7 @@ class Placer:
             if path in self._links:
                 pending.append(self._links[path])
             elif not (file := self._tree.path / path).is_symlink():
-                pending += imports_in(path, file.read_text("utf-8-sig", "replace"))
+                pending += imports_in(path, read_text(file))
         return found
 
     def _in_tree(self, name: str) -> str | None:

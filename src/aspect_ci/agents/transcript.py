@@ -4,6 +4,7 @@ import json
 
 from aspect_ci.agents.calls import Json
 from aspect_ci.common.store import digest
+from aspect_ci.common.text import without_surrogates
 from aspect_ci.records.answer import Usage
 
 MAX_SIZE = 8 << 20  # characters; later calls are listed without their text
@@ -36,4 +37,4 @@ class Transcript:
 
     def text(self, ending: str, output: str) -> str:
         whole = {"ending": ending, "calls": self._calls, "output": output.splitlines()}
-        return json.dumps(whole, indent=1, ensure_ascii=False).encode(errors="replace").decode()
+        return without_surrogates(json.dumps(whole, indent=1, ensure_ascii=False))

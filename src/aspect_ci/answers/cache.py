@@ -2,17 +2,18 @@
 
 import hashlib
 import secrets
-import time
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
 from functools import lru_cache
+from pathlib import Path
 
 from aspect_ci.answers import prices
 from aspect_ci.answers.endpoint import endpoint_for
 from aspect_ci.answers.request import AskSettings, Request
 from aspect_ci.common.errors import Unavailable
 from aspect_ci.common.store import Store, digest, write_atomically
+from aspect_ci.common.sweep import remove_older
 from aspect_ci.records.answer import Answer, Prompt
 from aspect_ci.records.base import Record
 from aspect_ci.records.model import ModelSpec
@@ -102,7 +103,8 @@ class AnswerCache:
             with self.disk():
                 (self._unfinished / run).unlink(missing_ok=True)
         if self._writing:
-            self._prune()
+            files = filter(Path.is_file, self.folder.rglob("*"))
+            remove_older(files, max(KEEP, self._settings.max_age))
 
     @contextmanager
     def disk(self) -> Iterator[None]:
@@ -133,14 +135,6 @@ class AnswerCache:
                 return None
             self.resumed.add(entry.run)
         return entry.answer
-
-    def _prune(self) -> None:
-        """CI saves and restores the whole folder, so it must not grow for ever."""
-        oldest = time.time() - max(KEEP, self._settings.max_age).total_seconds()
-        for path in self.folder.rglob("*"):
-            with suppress(OSError):  # another run may be pruning too
-                if path.is_file() and path.stat().st_mtime < oldest:
-                    path.unlink()
 
 
 @lru_cache(maxsize=256)

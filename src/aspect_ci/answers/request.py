@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from datetime import timedelta
 from pathlib import Path
 
+from aspect_ci.common.text import encode
 from aspect_ci.records.answer import Prompt, Turn, Usage
 from aspect_ci.records.base import CellId
 from aspect_ci.records.model import ModelSpec
@@ -33,7 +34,7 @@ class Request:
     def worst_usage(self) -> Usage:
         """More than the call can use: no token is shorter than a byte."""
         texts = [self.prompt.text, *(message["content"] for message in self.later_messages)]
-        tokens = sum(len(text.encode(errors="replace")) + _FRAMING_TOKENS for text in texts)
+        tokens = sum(len(encode(text)) + _FRAMING_TOKENS for text in texts)
         return Usage(input=tokens, output=self.model.max_tokens)
 
 

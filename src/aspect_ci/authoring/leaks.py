@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Mapping
 
+from aspect_ci.common.text import decode, read_text
 from aspect_ci.records.suite import Files, Task
 
 PROSE = (".md", ".rst", ".txt", ".adoc")
@@ -19,7 +20,7 @@ def _squeezed(text: str) -> str:
 
 def _text(task: Task, paths: Iterable[str]) -> str:
     files = (task.tree.path / path for path in paths if path in task.tree.blobs)
-    return _squeezed("".join(f.read_text("utf-8", "replace") for f in files if not f.is_symlink()))
+    return _squeezed("".join(read_text(f) for f in files if not f.is_symlink()))
 
 
 def _new_lines(task: Task, solution: Files) -> list[str]:
@@ -29,7 +30,7 @@ def _new_lines(task: Task, solution: Files) -> list[str]:
         line.strip()
         for path, data in solution.items()
         if data and not path.endswith(PROSE)
-        for line in data.decode(errors="replace").splitlines()
+        for line in decode(data).splitlines()
     )
     return [
         line

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from aspect_ci.common.errors import InputError
+from aspect_ci.common.text import decode
 
 TIMEOUT = 1800
 # Set by git for its hooks, where they would point every command at the hook's repository.
@@ -33,7 +34,7 @@ def git(cwd: Path, *args: str, stdin: bytes = b"", env: Mapping[str, str] | None
     except subprocess.TimeoutExpired:
         raise GitError(f"git {args[0]} took more than {TIMEOUT} seconds.") from None
     if done.returncode:
-        raise GitError(f"git {args[0]}: {done.stderr.decode(errors='replace').strip()}")
+        raise GitError(f"git {args[0]}: {decode(done.stderr).strip()}")
     return done.stdout
 
 

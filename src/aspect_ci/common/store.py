@@ -10,6 +10,8 @@ from typing import Generic, TypeVar
 import platformdirs
 from pydantic import BaseModel, ValidationError
 
+from aspect_ci.common.text import decode
+
 R = TypeVar("R", bound=BaseModel)
 
 
@@ -59,7 +61,7 @@ class Store(Generic[R]):
     def get(self, key: str) -> R | None:
         try:
             checksum, _, body = self.path(key).read_bytes().partition(b"\n")
-            if checksum.decode(errors="replace") != digest(key, body):
+            if decode(checksum) != digest(key, body):
                 return None
             return self._kind.model_validate_json(body)
         except (FileNotFoundError, ValidationError):

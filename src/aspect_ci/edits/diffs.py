@@ -4,8 +4,8 @@ from collections.abc import Iterator, Mapping
 from io import BytesIO
 from pathlib import Path
 
+from aspect_ci.common.align import Span, changed_spans
 from aspect_ci.common.errors import InputError
-from aspect_ci.edits.align import Span, changed_spans
 from aspect_ci.edits.kinds import BadEdit
 from aspect_ci.edits.tree import read, safe_path
 from aspect_ci.records.answer import Change

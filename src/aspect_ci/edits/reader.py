@@ -4,6 +4,7 @@ import base64
 import re
 from functools import cache, partial
 
+from aspect_ci.common.text import without_surrogates
 from aspect_ci.edits.draft import apply_edits
 from aspect_ci.edits.guard import guarded, to_change
 from aspect_ci.edits.kinds import MAX_CHANGE, MAX_FILES, BadEdit, Unclosed
@@ -55,7 +56,7 @@ def _without_thinking(text: str) -> str:
     """Local reasoning models open with their drafts, which are not edits."""
     if len(text) > MAX_ANSWER:
         raise BadEdit(f"The answer is longer than the limit of {MAX_ANSWER:,} characters.")
-    text = _printable(text).removeprefix("\ufeff")
+    text = without_surrogates(text).removeprefix("\ufeff")
     if opening := re.match(r"\s*<(think|thinking)>", text):
         _, closed, text = text.partition(f"</{opening[1]}>")
         if not closed:
@@ -63,13 +64,8 @@ def _without_thinking(text: str) -> str:
     return text
 
 
-def _printable(text: str) -> str:
-    """Half of a surrogate pair can be neither stored nor written."""
-    return text.encode(errors="replace").decode()
-
-
 def _excerpt(text: str) -> str:
     """The opening, or the part that leads up to the first question."""
-    flat = " ".join(_printable(text).split())
+    flat = " ".join(without_surrogates(text).split())
     end = max(_EXCERPT, flat.find("? ") + 1 or (len(flat) if flat.endswith("?") else 0))
     return "…" * (end > _EXCERPT) + flat[end - _EXCERPT : end] + "…" * (end < len(flat))

@@ -3,7 +3,7 @@
 import codecs
 import re
 
-from aspect_ci.edits.align import changed_spans
+from aspect_ci.common.align import changed_spans
 from aspect_ci.edits.kinds import BadEdit
 
 _WORD = re.compile(rb"[\w\x80-\xff]+")

@@ -3,6 +3,7 @@
 import codecs
 import re
 
+from aspect_ci.common.text import encode
 from aspect_ci.edits.kinds import BadEdit, FileDiff, Hunk, Unclosed
 
 _HUNK = re.compile(r"@@+ *-(\d{1,9})(?:,(\d{1,9}))? +\+\d{1,9}(?:,(\d{1,9}))? *@@")
@@ -189,7 +190,7 @@ def _name(text: str) -> str | None:
     name = text.partition("\t")[0].strip()
     if len(name) > 1 and name[0] == name[-1] == '"':
         try:
-            escaped = name[1:-1].encode(errors="replace")
+            escaped = encode(name[1:-1])
             if not re.fullmatch(rb'(?:[^\\]|\\[abtnvfr"\\]|\\[0-3][0-7]{2})*+', escaped):
                 return name[1:-1]
             return codecs.decode(escaped, "unicode_escape").encode("latin-1").decode()

@@ -4,10 +4,10 @@ History can't be part of what `--check` verifies: a shallow clone lacks it, and 
 it. So it is read once, and from then on the pairs in the written KB stand in for it.
 """
 
-import difflib
 from dataclasses import dataclass
 from pathlib import Path
 
+from aspect_ci.common.align import changed_spans
 from aspect_ci.common.errors import InputError
 from aspect_ci.common.git import GitError, git_text
 from aspect_ci.kb import files, history
@@ -77,13 +77,15 @@ def _written(path: Path) -> str | None:
 
 def differences(out: Path, pages: dict[str, str]) -> dict[Path, list[str]]:
     """Each page that is stale or missing, with its changed lines."""
-    stale = {}
+    stale: dict[Path, list[str]] = {}
     for name, text in pages.items():
         old = _written(out / name)
         if old != text:
-            diff = difflib.unified_diff((old or "").splitlines(), text.splitlines(), n=0)
-            changed = [line for line in list(diff)[2:] if not line.startswith("@@")]
-            stale[out / name] = changed if old is not None else []
+            before, after = (old or "").splitlines(), text.splitlines()
+            changed = stale[out / name] = []
+            for span in changed_spans(before, after) if old is not None else ():
+                changed += [f"-{line}" for line in before[span.old_start : span.old_end]]
+                changed += [f"+{line}" for line in after[span.new_start : span.new_end]]
     return stale
 
 

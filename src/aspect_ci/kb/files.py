@@ -9,6 +9,7 @@ from pathlib import Path
 from pathspec import GitIgnoreSpec
 
 from aspect_ci.common.git import GitError, git
+from aspect_ci.common.text import decode
 
 _VENDORED = {
     *("node_modules", "bower_components", "site-packages", "__pycache__", "__pypackages__"),
@@ -55,7 +56,7 @@ def normalized(content: bytes) -> bytes:
 
 
 def read_text(root: Path, path: str) -> str:
-    return normalized((root / path).read_bytes()).decode(errors="replace")
+    return decode(normalized((root / path).read_bytes()))
 
 
 def listed_by_git(folder: Path, *args: str) -> list[str]:

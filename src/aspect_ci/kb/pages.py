@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 from aspect_ci.common.log_text import log_text
+from aspect_ci.common.text import fence_for
 
 # Paths and signatures split into more tokens than prose does.
 BYTES_PER_TOKEN = 3.6
@@ -14,7 +15,7 @@ _CUT = "- (Lower-ranked entries are left out.)\n"
 
 def code(text: str) -> str:
     text = log_text(text).replace("\n", "\\n")
-    fence = "`" * (max(map(len, re.findall("`+", text)), default=0) + 1)
+    fence = fence_for(text, 1)
     return f"{fence} {text} {fence}" if len(fence) > 1 else f"`{text}`"
 
 

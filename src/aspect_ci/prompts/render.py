@@ -14,6 +14,7 @@ from jinja2.runtime import Context
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
 from aspect_ci.common.errors import InputError
+from aspect_ci.common.text import code_block, without_surrogates
 from aspect_ci.records.answer import Prompt
 from aspect_ci.records.suite import Task, Template
 
@@ -51,9 +52,7 @@ def default_template() -> Template:
 
 
 def _file(path: str, text: str) -> dict[str, str]:
-    fence = "`" * max(3, max(map(len, re.findall("`+", text)), default=0) + 1)
-    body = text.removesuffix("\n")
-    return {"path": path, "text": text, "fenced": f"{fence}\n{body}\n{fence}"}
+    return {"path": path, "text": text, "fenced": code_block(text)}
 
 
 def _render(template: Template, values: Mapping[str, object]) -> str:
@@ -75,7 +74,7 @@ def _render(template: Template, values: Mapping[str, object]) -> str:
         place = f"{template.name}, line {line}" if line else template.name
         raise InputError(f"{place}: {str(error).rstrip('.') or 'out of memory'}. {hint}") from None
     # File names that are not UTF-8 hold surrogates, which no provider accepts.
-    return "".join(pieces).encode(errors="replace").decode()
+    return without_surrogates("".join(pieces))
 
 
 def _about(

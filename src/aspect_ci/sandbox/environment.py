@@ -19,6 +19,7 @@ from packaging.specifiers import InvalidSpecifier, SpecifierSet
 from aspect_ci.common.errors import InputError
 from aspect_ci.common.git import git
 from aspect_ci.common.store import Store, digest
+from aspect_ci.common.text import read_text
 from aspect_ci.records.base import Record
 from aspect_ci.records.suite import RunnerSpec, Tree
 from aspect_ci.sandbox.nox_session import end_session, installer_env, start_session, tail
@@ -164,7 +165,7 @@ async def _build(layout: Layout, tree: Tree, runner: RunnerSpec, recipe: Recipe)
     paths = [
         line
         for file in sorted(layout.venv.glob("lib/*/site-packages/*.pth"))
-        for line in file.read_text(errors="replace").splitlines()
+        for line in read_text(file).splitlines()
         if Path(line).is_relative_to(layout.project)
     ]
     _keep_built_files(layout, tree)

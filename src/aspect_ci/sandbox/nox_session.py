@@ -11,6 +11,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import IO
 
+from aspect_ci.common.text import decode
+
 NOXFILE = Path(__file__).with_name("noxfile.py")
 # What installers need in order to find compilers, indexes, proxies and certificates.
 _FOR_INSTALLERS = re.compile(
@@ -67,4 +69,4 @@ async def end_session(process: asyncio.subprocess.Process, grace: float = 0) -> 
 
 def tail(log: IO[bytes], lines: int = 25) -> str:
     log.seek(max(0, log.seek(0, os.SEEK_END) - 8000))
-    return "\n".join(log.read().decode(errors="replace").strip().splitlines()[-lines:])
+    return "\n".join(decode(log.read()).strip().splitlines()[-lines:])

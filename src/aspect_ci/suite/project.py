@@ -12,6 +12,7 @@ from dotenv import dotenv_values
 from aspect_ci.common.errors import InputError
 from aspect_ci.common.git import top_level
 from aspect_ci.common.store import cache_dir
+from aspect_ci.common.text import decode_strictly
 from aspect_ci.suite.schema import Config
 from aspect_ci.suite.source import Source
 from aspect_ci.suite.yaml_file import find_entry, parse_model, read_limited
@@ -60,10 +61,7 @@ def read_env(*folders: Path) -> dict[str, str]:
     found: dict[str, str] = {}
     for file in (folder / ".env" for folder in reversed(folders)):
         if file.is_file():
-            try:
-                text = file.read_text("utf-8-sig")
-            except UnicodeDecodeError:
-                raise InputError(f"{file}: is not UTF-8 text. Save it as UTF-8.") from None
+            text = decode_strictly(file.read_bytes(), file)
             values = dotenv_values(stream=io.StringIO(text))
             found |= {name: value for name, value in values.items() if value}
     return found | {name: value for name, value in os.environ.items() if value}

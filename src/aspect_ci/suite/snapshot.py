@@ -13,6 +13,7 @@ import pathspec
 from aspect_ci.common.errors import InputError
 from aspect_ci.common.git import git
 from aspect_ci.common.store import digest
+from aspect_ci.common.text import read_text
 from aspect_ci.records.suite import Tree
 from aspect_ci.suite.objects import (
     EXECUTABLE,
@@ -70,7 +71,7 @@ def _walk(
 ) -> Iterator[str]:
     """A plain folder's files, less what its .gitignore files and common sense leave out."""
     if (folder / ".gitignore").is_file():
-        lines = (folder / ".gitignore").read_text("utf-8-sig", "replace").splitlines()
+        lines = read_text(folder / ".gitignore").splitlines()
         spec = pathspec.GitIgnoreSpec.from_lines(lines)
         ignores = (*ignores, lambda path: spec.match_file(path[len(str(folder)) + 1 :]))
     for entry in os.scandir(folder):

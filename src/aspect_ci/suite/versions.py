@@ -12,6 +12,7 @@ from wcmatch import glob
 from aspect_ci.common.errors import InputError
 from aspect_ci.common.file_roles import agent_file, is_agent_pattern
 from aspect_ci.common.git import git
+from aspect_ci.common.text import decode_strictly
 from aspect_ci.suite.objects import LINK, SUBMODULE, by_folder, commit_id, list_tree, read_blobs
 from aspect_ci.suite.snapshot import PRIVATE_ENV, within
 from aspect_ci.suite.source import Located
@@ -218,10 +219,4 @@ def read_text(version: Version, path: str) -> str:
     data = version.read(resolve(version, path))
     if len(data) > MAX_KB:
         raise InputError(f"{path}: larger than the limit of {MAX_KB >> 20} MB. Shorten it.")
-    try:
-        text = data.decode("utf-8-sig")
-    except UnicodeDecodeError:
-        text = "\0"
-    if "\0" in text:
-        raise InputError(f"{path}: is not UTF-8 text. Save it as UTF-8, or leave it out of `kb`.")
-    return text.replace("\r\n", "\n")
+    return decode_strictly(data, path)

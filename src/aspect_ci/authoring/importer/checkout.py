@@ -11,6 +11,7 @@ from typing import Annotated, Any
 from pydantic import BeforeValidator, ConfigDict, ValidationError
 
 from aspect_ci.common.errors import InputError
+from aspect_ci.common.text import decode_strictly
 from aspect_ci.records.base import Record
 from aspect_ci.records.suite import RepoPath, Texts
 from aspect_ci.suite.schema import Name
@@ -68,10 +69,7 @@ class Checkout:
         return file.read_bytes()
 
     def text(self, name: str) -> str:
-        try:
-            return self.read(name).decode("utf-8-sig").replace("\r\n", "\n")
-        except UnicodeDecodeError:
-            raise InputError(f"{name}: is not UTF-8 text. Save it as UTF-8.") from None
+        return decode_strictly(self.read(name), name)
 
     def files(self, folder: str) -> Iterator[str]:
         """By path from `folder`. A linked folder is listed too, for `read` to refuse."""

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from aspect_ci.authoring.importer.checkout import Checkout, OldRepo
 from aspect_ci.common.errors import InputError
+from aspect_ci.common.text import decode
 from aspect_ci.suite.objects import Entry, list_tree, read_blobs
 from aspect_ci.suite.source import Source, is_url
 
@@ -37,7 +38,7 @@ class Target:
     def text(self, path: str) -> str:
         assert self.repository
         [(_, data)] = read_blobs(self.repository, [self.entries[path].blob])
-        return data.decode(errors="replace")
+        return decode(data)
 
     def settings(self) -> dict[str, object]:
         """What the config has to say about its environment, beyond what detection finds."""

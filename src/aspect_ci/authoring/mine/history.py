@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from aspect_ci.common.git import git, git_text
+from aspect_ci.common.text import decode
 
 _PAGE = 250
 # Whatever the user's git settings say.
@@ -43,7 +44,7 @@ class History:
         fields, commits = iter(output.split(b"\0")[1:]), []
         for header in fields:
             own, *parents = header.decode().split()
-            message = next(fields).decode(errors="replace").replace("\r\n", "\n").strip()
+            message = decode(next(fields)).replace("\r\n", "\n").strip()
             names = [os.fsdecode(name) for name in itertools.takewhile(bool, fields)]
             paths = tuple(name.removeprefix("\n") for name in names)
             commits.append(Commit(own, tuple(parents), message, paths))
@@ -68,7 +69,7 @@ class History:
     def diff(self, commit: Commit, paths: tuple[str, ...], context: int = 3) -> str:
         names = (f":(top,literal){self.prefix}{path}" for path in paths)
         options = ("-p", f"-U{context}", *_PLAIN, commit.parents[0], commit.id)
-        return git(self.repository, "diff-tree", *options, "--", *names).decode(errors="replace")
+        return decode(git(self.repository, "diff-tree", *options, "--", *names))
 
     def edit(self, commit: Commit, paths: tuple[str, ...]) -> Edit:
         lines: dict[str, list[str]] = {"-": [], "+": []}

@@ -10,6 +10,7 @@ import tree_sitter_python
 import tree_sitter_typescript
 from tree_sitter import Language, Node, Parser
 
+from aspect_ci.common.text import decode
 from aspect_ci.records.suite import Files, Tree
 
 _GRAMMARS: dict[str, Callable[[], object]] = {
@@ -50,7 +51,7 @@ class Interface:
 
 
 def _text(node: Node | None) -> str:
-    return node.text.decode(errors="replace") if node and node.text else ""
+    return decode(node.text) if node and node.text else ""
 
 
 def _parameters(function: Node) -> list[str]:
@@ -86,7 +87,7 @@ def _read(path: str, data: bytes) -> _Contents:
     found = _Contents()
     grammar = _GRAMMARS.get(posixpath.splitext(path)[1])
     if grammar is None:
-        found.words = _WORD.findall(data.decode(errors="replace"))
+        found.words = _WORD.findall(decode(data))
         return found
     pending: list[tuple[Node, tuple[str, ...], bool]]
     pending = [(Parser(Language(grammar())).parse(data).root_node, (), False)]
@@ -145,7 +146,7 @@ def interface_of(tree: Tree, source: Files, tests: Files, new_tests: str) -> Int
     texts: list[str] = []
     defined: set[str] = set()
     versions = list(_versions(tree, source))
-    earlier = "\n".join(before.decode(errors="replace") for _, before, _ in versions)
+    earlier = "\n".join(decode(before) for _, before, _ in versions)
     known = set(_WORD.findall(earlier))
     for path, before, after in versions:
         old, new = _read(path, before), _read(path, after)

@@ -7,6 +7,8 @@ from pathlib import Path
 
 import yaml
 
+from aspect_ci.common.text import read_text
+
 SKIP_FILE = "skip.txt"
 _ID_WORDS = 5
 
@@ -37,5 +39,5 @@ def task_id(name: str, commit: str) -> str:
 def skipped_commits(tasks: Path) -> list[str]:
     """Those that start a line of the skip file, so that a task that was removed stays away."""
     file = tasks / SKIP_FILE
-    text = file.read_text("utf-8-sig", "replace") if file.is_file() else ""
+    text = read_text(file) if file.is_file() else ""
     return re.findall(r"^[ \t]*(?:\S*-)?([0-9a-f]{7,64})(?!\S)", text.lower(), re.MULTILINE)

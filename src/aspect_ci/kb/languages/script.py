@@ -6,6 +6,7 @@ import tree_sitter_javascript
 import tree_sitter_typescript
 from tree_sitter import Node
 
+from aspect_ci.common.text import decode
 from aspect_ci.kb.facts import Call, Import, Name, dotted
 from aspect_ci.kb.languages.base import Language
 from aspect_ci.kb.languages.script_definitions import CLASSES, FUNCTIONS, TYPES, DefinitionReader
@@ -219,7 +220,7 @@ class ScriptReader(DefinitionReader):
             ):
                 continue
             eager = found[1] == b"require" and not any(p.type in FUNCTIONS for p in parents(call))
-            module = found[2].decode(errors="replace")
+            module = decode(found[2])
             self.source.imports.append(Import(module, self._required_names(call), eager))
 
     def _required_names(self, call: Node) -> tuple[tuple[str, str], ...]:

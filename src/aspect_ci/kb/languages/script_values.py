@@ -4,6 +4,7 @@ import tree_sitter
 import tree_sitter_javascript
 from tree_sitter import Node
 
+from aspect_ci.common.text import decode
 from aspect_ci.kb.facts import Call, Joined, Name, Value
 from aspect_ci.kb.languages.syntax import DEEPEST, DOTTED, child, items
 
@@ -14,7 +15,7 @@ WRAPPERS = {
 
 
 def _text(node: Node | None) -> str:
-    return (node.text or b"").decode(errors="replace") if node else ""
+    return decode(node.text or b"") if node else ""
 
 
 def value(node: Node | None, depth: int = 0) -> Value:

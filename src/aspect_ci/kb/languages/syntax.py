@@ -13,6 +13,7 @@ from typing import ClassVar
 
 from tree_sitter import Node
 
+from aspect_ci.common.text import decode
 from aspect_ci.kb.facts import Source, Symbol, dotted
 
 DEEPEST = 24
@@ -106,7 +107,7 @@ class Reader:
         raise NotImplementedError
 
     def text(self, node: Node | None) -> str:
-        return self.code[node.start_byte : node.end_byte].decode(errors="replace") if node else ""
+        return decode(self.code[node.start_byte : node.end_byte]) if node else ""
 
     def field(self, node: Node, name: str) -> str:
         return self.text(node.child_by_field_name(name))
@@ -118,7 +119,7 @@ class Reader:
             if "comment" in node.type and node.start_byte >= start:
                 pieces.append(self.code[start : node.start_byte])
                 start = node.end_byte
-        text = b" ".join([*pieces, self.code[start:end]]).decode(errors="replace").strip()
+        text = decode(b" ".join([*pieces, self.code[start:end]])).strip()
         return self.flatten(text) if "\n" in text else text
 
     def flatten(self, text: str) -> str:
@@ -193,9 +194,9 @@ class Reader:
             if node is None or (role := self.role(node)) is Role.OTHER:
                 continue
             if role is Role.BIND:
-                bound[self.owner(node), found[1].decode(errors="replace")] += 1
+                bound[self.owner(node), decode(found[1])] += 1
             else:
-                chain = found[0].translate(None, b" \t\n?!").decode(errors="replace")
+                chain = decode(found[0].translate(None, b" \t\n?!"))
                 used.add((self.owner(node), chain + self._member_after_call(found), role))
         values = {chain.partition(".")[0] for _, chain, role in used if role is Role.USE}
         for owner, chain, role in used:

@@ -11,6 +11,7 @@ from pathlib import PurePosixPath
 from typing import Any
 
 from aspect_ci.common.errors import InputError
+from aspect_ci.common.text import read_text
 from aspect_ci.records.suite import Tree
 
 PINS = "aspect-ci-pins.txt"
@@ -52,7 +53,7 @@ class Folder:
 
     def text(self, name: str) -> str:
         file = self.tree.path / self.path(name)
-        return file.read_text("utf-8-sig", "replace") if self.has(name) else ""
+        return read_text(file) if self.has(name) else ""
 
     def _invalid(self, name: str, error: Exception) -> InputError:
         return InputError(f"{self.repo}: {self.path(name)} can't be read: {error}")
