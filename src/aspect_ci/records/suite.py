@@ -109,6 +109,12 @@ class Task:
     patch: bytes | None = None  # solution.patch
     solution: Files | None = None  # of a task from history
     problem: str = ""  # why it can't be asked as it is written
+    rules: tuple[str, ...] = ()  # ids of the rules that it is meant to exercise
+
+    @property
+    def is_probe(self) -> bool:
+        """A probe has no target tests: it faces only its rules and the repo's own suite."""
+        return bool(self.rules) and not self.hidden and self.patch is None and self.solution is None
 
     @property
     def label(self) -> str:

@@ -75,6 +75,8 @@ def _unproven_problem(task: Task, outcome: Outcome) -> str:
 
 
 def task_problem(baseline: Baseline) -> str:
+    if baseline.task.is_probe:
+        return ""
     if not baseline.parts:
         return "it has no tests. Put test files, such as hidden/tests/test_x.py, in its folder."
     first = baseline.parts[0]

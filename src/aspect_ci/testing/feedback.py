@@ -32,7 +32,7 @@ def _still_stands(baseline: Baseline) -> Callable[[str], bool]:
 
 async def visible_breaks(tester: Tester, baseline: Baseline, files: Files) -> dict[str, str]:
     """Each such test that the files break, with its message."""
-    own = await tester.own_suite(baseline.task)
+    own = await tester.own_suite(baseline.task) if baseline.parts else None
     if own is None or not files:
         return {}
     result = await attempt(await tester.runner(baseline.task), own, files)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
-from aspect_ci.common.file_roles import is_test_module
+from aspect_ci.common.file_roles import is_test_file, is_test_module
 from aspect_ci.records.suite import Task
 from aspect_ci.testing.outcome import Outcome, lies_in
 from aspect_ci.testing.runner import Job
@@ -46,8 +46,18 @@ def own_job(task: Task) -> Job | None:
     return None if tests == () else Job(task.tree, tests or ())
 
 
+def _may_have_tests(task: Task) -> bool:
+    runner = task.runner
+    configured = runner.tests or runner.test_command or runner.pytest_args
+    return bool(configured) or any(
+        path.endswith(".py") and is_test_file(path) for path in task.tree.blobs
+    )
+
+
 def jobs_for(task: Task) -> dict[Role, Job]:
     tests, modules, own = task.runner.tests, hidden_modules(task), own_job(task)
+    if task.is_probe:
+        return {"own": own} if own and _may_have_tests(task) else {}
     if task.runner.test_command:  # it has no way to leave files out, so it is one run
         outside = [path for path in modules if not any(lies_in(path, t) for t in tests or ())]
         paths = () if tests is None else (*tests, *outside)

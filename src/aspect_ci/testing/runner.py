@@ -22,6 +22,8 @@ from aspect_ci.testing.renames import FirstIds
 _VERSION = 2  # of what a job does; raise it when stored outcomes would no longer hold
 _START_TIMEOUT = 300
 _MAX_RESTARTS = 6
+_MAX_COMMAND_OUTPUT = 4 << 20
+_MAX_TEST_OUTPUT = 4000  # its end only serves to explain a crash
 _PATCH_BEFORE_IMPORT = {"gevent.monkey", "eventlet.patcher"}
 Mode = Literal["warm", "cold", "survey"]
 
@@ -161,10 +163,29 @@ class Runner:
                 await self._start(worker, job, warm)
             yield worker
 
+    async def run_command(self, job: Job, command: str) -> tuple[int, str]:
+        to_root = posixpath.relpath("/", f"/{self.spec.workdir}")
+        message = self._message(job, "cold") | {
+            "command": f"cd {to_root}\n{command}",
+            "junit": None,
+            "tail": _MAX_COMMAND_OUTPUT,
+            "trusted": False,
+        }
+        async with self._machine.slots.take():
+            report = await self._ask(job, False, message)
+        output = report.output.replace(f"{report.root}/", "")
+        if isinstance(report.ending, int):
+            return report.ending, output
+        return (124 if report.ending == "time" else 137), output
+
+    async def _ask(self, job: Job, warm: bool, message: dict[str, object]) -> Report:
+        async with self.worker(job, warm) as worker:
+            reply = await worker.ask(message, self.spec.timeout + _START_TIMEOUT)
+        return Report.model_validate(reply)
+
     async def _execute(self, job: Job, mode: Mode) -> Outcome:
-        async with self.worker(job, mode == "warm") as worker:
-            reply = await worker.ask(self._message(job, mode), self.spec.timeout + _START_TIMEOUT)
-        return read_report(Report.model_validate(reply), junit=bool(self.spec.test_command))
+        report = await self._ask(job, mode == "warm", self._message(job, mode))
+        return read_report(report, junit=bool(self.spec.test_command))
 
     async def _start(self, worker: Worker, job: Job, warm: bool) -> None:
         machine = self._machine
@@ -212,6 +233,7 @@ class Runner:
             "command": spec.test_command
             and spec.test_command.replace("{tests}", shlex.join(paths)),
             "junit": spec.junit,
+            "tail": _MAX_TEST_OUTPUT,
             "timeout": spec.timeout,
             "memory": spec.memory,
             "warm": mode == "warm",

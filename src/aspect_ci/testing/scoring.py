@@ -32,7 +32,8 @@ class Baseline:
     reference: Trial | None = None  # the solution's, without the shared own suite, which is last
     excused: set[str] = field(default_factory=set)  # see `Tester.try_solution_on_own_suite`
     unrelated: frozenset[str] = frozenset()  # the repo's own tests that already fail
-    problem: str = ""  # why no answer can be scored
+    problem: str = ""  # why the task itself can judge no answer, so that it is left out
+    unavailable: str = ""  # a fault of the machine, an index or the environment: cells are missing
     own_notes: tuple[str, ...] = ()
 
     @property
@@ -112,8 +113,8 @@ def targets(baseline: Baseline, trials: Sequence[Trial] = ()) -> set[str]:
     return set().union(*_targets_by_part(baseline, trials))
 
 
-def _score(trial: Trial, wanted: list[set[str]], left_out: set[str]) -> Score:
-    if not trial.attempts:
+def _score(trial: Trial, wanted: list[set[str]], left_out: set[str], probe: bool) -> Score:
+    if trial.missing or len(trial.attempts) != len(wanted):
         return Score("missing", trial.missing)
     fixed: set[str] = set()
     broken: dict[str, Outcome] = {}
@@ -133,7 +134,7 @@ def _score(trial: Trial, wanted: list[set[str]], left_out: set[str]) -> Score:
         status, reason = "timeout", timeouts[0]
     elif wrecks and (broken or failing):
         status, reason = "catastrophic", wrecks[0]
-    elif counts or not fixed:
+    elif counts or not (fixed or probe):
         status, reason = "unresolved", f"{'; '.join(counts) or 'No target test ran'}."
     else:
         status, reason = "resolved", ""
@@ -172,4 +173,4 @@ def score(baseline: Baseline, trials: Sequence[Trial]) -> tuple[TaskRecord, list
         flaky=tuple(sorted(flaky)),
         seconds=round(sum(part.untouched.seconds for part in baseline.parts), 2),
     )
-    return record, [_score(trial, wanted, left_out) for trial in trials]
+    return record, [_score(trial, wanted, left_out, task.is_probe) for trial in trials]

@@ -78,6 +78,18 @@ class Tester:
         place = (await self.runner(visit.task)).place
         return await host(visit, place, self._machine.scratch, watch)
 
+    async def run_command(self, task: Task, files: Files, command: str) -> tuple[int, str]:
+        """A shell command's exit code and output, from the root of the task's tree with `files`.
+
+        One that passes a limit is killed: its code is 124 for time, and 137 for any other.
+        Raises WorkerFailed, also where the environment can't be built.
+        """
+        try:
+            runner = await self.runner(task)
+        except InputError as error:
+            raise WorkerFailed(str(error)) from None
+        return await runner.run_command(Job(task.tree, (), answer=files), command)
+
     async def _find_runner(self, task: Task) -> Runner:
         machine = self._machine
         recipe = recipe_for(task.repo, task.tree, task.runner)
@@ -108,12 +120,14 @@ class Tester:
         return await self._part(await self.runner(task), "own", job) if job else None
 
     async def baseline(self, task: Task, solution: Files | None) -> Baseline:
+        if task.is_probe and not jobs_for(task):
+            return Baseline(task)
         try:
             baseline = await self._baseline(task, solution, cold=False)
             if await self._needs_cold(baseline):
                 baseline = await self._baseline(task, solution, cold=True)
         except (InputError, WorkerFailed) as error:
-            return Baseline(task, problem=str(error))
+            return Baseline(task, problem=str(error), unavailable=str(error))
         return replace(baseline, problem=baseline.problem or diagnose.task_problem(baseline))
 
     async def _baseline(self, task: Task, solution: Files | None, cold: bool) -> Baseline:
@@ -172,6 +186,8 @@ class Tester:
 
     async def get_ready(self, baseline: Baseline) -> None:
         """Starts a warm worker for a task while its first answer is on the way."""
+        if not baseline.parts:
+            return
         runner = await self.runner(baseline.task)
         if runner.warm:
             with suppress(WorkerFailed):  # the first job will say why
@@ -179,6 +195,8 @@ class Tester:
                     pass
 
     async def trial(self, baseline: Baseline, files: Files) -> Trial:
+        if not baseline.parts:
+            return Trial()
         runner = await self.runner(baseline.task)
         proven = baseline.task.patch is not None or baseline.task.solution is not None
 
@@ -203,8 +221,7 @@ class Tester:
 
         Returns why the suite can't run with the solution, in which case nothing is excused.
         """
-        own = baseline.parts[-1]
-        if baseline.solution is None or own.role != "own":
+        if baseline.solution is None or (own := baseline.parts[-1]).role != "own":
             return ""
         found = await attempt(await self.runner(baseline.task), own, baseline.solution)
         if not (cause := found.wreck or found.outcome.reason):
@@ -213,6 +230,8 @@ class Tester:
 
     async def repeat(self, baseline: Baseline, times: int) -> set[str]:
         """Runs a task's tests again, the last time cold. Returns those that did not hold."""
+        if not baseline.parts:
+            return set()
         runner = await self.runner(baseline.task)
         wanted = targets(baseline)
 

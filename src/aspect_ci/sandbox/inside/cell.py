@@ -20,7 +20,6 @@ from . import isolate, tree
 from .channel import Channel
 from .supervise import MAX_OUTPUT, Supervisor
 
-_TAIL = 4000
 _HIGH_HANDLE = 200  # out of the way of tests that open and close low ones
 
 
@@ -50,7 +49,7 @@ def _run_tests(job: dict[str, Any], root: str, results: int, preloaded: set[str]
             print(f"`{command}` exited with {code}")
             return code
     if job["command"]:
-        for old in glob.glob(job["junit"], recursive=True):
+        for old in glob.glob(job["junit"], recursive=True) if job["junit"] else ():
             os.unlink(old)
         os.execv("/bin/sh", ["sh", "-c", job["command"]])
     if not warm:
@@ -119,7 +118,7 @@ def _run(
     seconds = time.monotonic() - started
     if job["trusted"]:
         tree.save_bytecode(lacking, f"/proc/self/fd/{bytecode}")
-    tail = os.pread(output, _TAIL, max(0, os.fstat(output).st_size - _TAIL))
+    tail = os.pread(output, job["tail"], max(0, os.fstat(output).st_size - job["tail"]))
     events = os.pread(results, min(os.fstat(results).st_size, MAX_OUTPUT), 0)
     workdir = glob.escape(os.path.join(root, job["workdir"]))
     return {
@@ -128,7 +127,7 @@ def _run(
         "root": root,
         "output": tail.decode(errors="replace"),
         "events": events.decode(errors="replace"),
-        "junit": _junit(f"{workdir}/{job['junit']}") if job["command"] else [],
+        "junit": _junit(f"{workdir}/{job['junit']}") if job["junit"] else [],
     }
 
 
