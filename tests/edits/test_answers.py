@@ -29,6 +29,7 @@ def refusal(result):
 
 BLOCK = block("    return 2\n", "    return 22\n")
 HUNK = " def two():\n-    return 2\n+    return 22\n"
+DRAFT = edit("app/m.py", "return 1\n", "return 11\n")
 HEADERS = "--- a/app/m.py\n+++ b/app/m.py\n"
 LABELS = [
     "app/m.py",
@@ -91,6 +92,20 @@ SAME_EDIT = [
     f"```diff\n# filepath: app/m.py\n{HUNK}```",
     f"diff --git a/app/m.py b/app/m.py\n{HEADERS}@@ -5,2 +5,2 @@\n{HUNK}\n- Doubles the digit.",
     f"*** Begin Patch\n*** Update File: app/m.py\n@@\n{HUNK}*** End Patch",
+    f"*** Begin Patch\n*** Update File: app/m.py\n{HUNK}*** End Patch\n- Doubles the digit.",
+    f"```bash\napply_patch <<EOF\n*** Begin Patch\n*** Update File: app/m.py\n{HUNK}"
+    "*** End Patch\nEOF\n```",
+    *(
+        f"{opening}{DRAFT}{closing}app/m.py\n{BLOCK}"
+        for opening, closing in [
+            ("", "</think>\n\n"),
+            ("", "</think>"),
+            ("", "No, the other one.</think>\n"),
+            ("Sure.\n<thinking>\n", "</thinking>\n"),
+            ("[THINK]", "[/THINK]"),
+            ("", "<|end|><|start|>assistant<|channel|>final<|message|>"),
+        ]
+    ),
 ]
 
 
@@ -117,6 +132,60 @@ def test_a_file_with_fences_is_written_whole(answer, ticks, path, content, as_bl
     body = block("", content) if as_block else content
     text = f"{path}\n{ticks}\n{body}{ticks}\n\napp/m.py\n```\n{NEW}```\nRun:\n```\npytest\n```"
     assert texts(answer(text, APP)) == {path: content, "app/m.py": NEW}
+
+
+@pytest.mark.parametrize("reasoning", ["", f"{DRAFT}</think>\n", f"<think>{DRAFT}</think>"])
+def test_a_reasoning_tag_inside_an_edit_is_content(answer, reasoning):
+    content = 'END = """\n</think>\n"""\n'
+    text = f"{reasoning}app/m.py\n{BLOCK}Split at `</think>`.\n" + edit("tags.py", "", content)
+    assert texts(answer(text, APP)) == {"app/m.py": NEW, "tags.py": content}
+
+
+CLASSES = "".join(
+    f"class {name}:\n    def get(self):\n        pass\n\n    def put(self, x):\n        pass\n"
+    for name in ("A", "B")
+)
+PASS = "-        pass\n+        new\n"
+
+
+@pytest.mark.parametrize(
+    ("hunks", "lines", "replaced"),
+    [
+        (f"@@ class B:\n{PASS}", [8], 1),
+        (f"@@ def put(...)\n{PASS}", [5], 1),
+        (f"@@ class B\n@@     def put(self, x):\n{PASS}", [11], 1),
+        (f"@@ def put(self, x):\n{PASS}@@ def put(self, x):\n{PASS}", [5, 11], 1),
+        (f"@@ -1,1 +1,1 @@ class B:\n{PASS}", [8], 1),
+        (f"@@\n{PASS}*** End of File\n", [11], 1),
+        ("@@ class B:\n@@ def get(self):\n+        new\n", [8], 0),
+        ("@@\n+        new\n*** End of File\n", [12], 0),
+    ],
+)
+def test_hunks_are_placed_by_the_lines_that_they_name(answer, hunks, lines, replaced):
+    wanted = CLASSES.splitlines(keepends=True)
+    for line in lines:
+        wanted[line : line + replaced] = ["        new\n"]
+    text = f"*** Begin Patch\n*** Update File: c.py\n{hunks}*** End Patch"
+    assert texts(answer(text, {"c.py": CLASSES})) == {"c.py": "".join(wanted)}
+
+
+@pytest.mark.parametrize("hunk", [PASS, "+        new\n"])
+def test_a_hunk_under_an_absent_line_is_refused(answer, hunk):
+    text = f"*** Begin Patch\n*** Update File: c.py\n@@ class C:\n{hunk}*** End Patch"
+    assert refusal(answer(text, {"c.py": CLASSES})).startswith("bad_edit")
+
+
+def test_an_answer_that_its_provider_calls_complete_is_never_truncated(repo):
+    def read(text):
+        return read_answer(Answer(text=text, served_by="a-model"), Scope(repo(APP)))
+
+    for text in (
+        f"app/m.py\n```python\n{BLOCK}",
+        f"app/m.py\n```python\n{NEW}",
+        f"{HEADERS}@@ -5,3 +5,4 @@\n{HUNK}",
+    ):
+        assert texts(read(text)) == {"app/m.py": NEW}
+    assert "bad_edit: The answer never closes" in refusal(read("app/m.py\n<<<<<<< SEARCH\nx\n"))
 
 
 def test_a_heading_underline_is_not_the_divider(answer):

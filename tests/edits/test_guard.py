@@ -45,10 +45,18 @@ def test_source_beside_tests_stays_editable(repo, tests, path):
 
 def test_shown_source_with_a_tests_name_is_editable_unless_the_suite_runs_it(repo):
     files = {"pkg/test_utils.py": b"y\n", "tests/helpers.py": b"y\n"}
-    root = repo({**TREE, "pkg/test_utils.py": ""})
+    root = repo({**TREE, "pkg/test_utils.py": "def test_it(): pass\n"})
     outside = to_change(files, Scope(root, tests=("other",), shown=tuple(files)))
     assert list(outside.files) == ["pkg/test_utils.py"]
     assert to_change(files, Scope(root, tests=("pkg",), shown=tuple(files))).files == {}
+
+
+@pytest.mark.parametrize("tests", [(), (".",), ("shop",)])
+@pytest.mark.parametrize("path", ["shop/ab_test.py", "shop/test_mode.py", "shop/api-spec.ts"])
+def test_shown_source_that_holds_no_test_is_editable(repo, tests, path):
+    root, files = repo({path: "def variant(user): ...\n"}), {path: b"y\n"}
+    assert to_change(files, Scope(root, tests=tests, shown=(path,))).files == files
+    assert to_change(files, Scope(root, tests=tests)).files == {}
 
 
 def test_a_plugins_own_source_is_editable(repo):

@@ -43,7 +43,13 @@ def commit(root):
 
 
 @pytest.mark.parametrize(
-    "command", [("diff", "HEAD~"), ("diff", "-U0", "HEAD~"), ("format-patch", "-1", "--stdout")]
+    "command",
+    [
+        ("diff", "HEAD~"),
+        ("diff", "-U0", "HEAD~"),
+        ("diff", "--no-prefix", "HEAD~"),
+        ("format-patch", "-1", "--stdout"),
+    ],
 )
 def test_gits_patches_give_the_exact_bytes(repo, command):
     root = repo(BEFORE)
@@ -72,12 +78,12 @@ def test_patches_as_editors_save_them(repo, patch, bom, end):
 @pytest.mark.parametrize(
     ("patch", "message"),
     [
-        (b"", "no unified diff"),
-        (PATCH.replace(b"-b", b"-c"), "f.py: the text to replace"),
-        (PATCH.replace(b"f.py", b"g.py"), "g.py: no such file"),
+        (b"", "No valid patches"),
+        (PATCH.replace(b"-b", b"-c"), "f.py: patch does not apply"),
+        (PATCH.replace(b"f.py", b"g.py"), "g.py: No such file"),
         (PATCH.replace(b"f.py", b"../f.py"), "stay inside"),
-        (PATCH.removesuffix(b"+B\n"), "middle of a hunk"),
-        (PATCH.replace(b"-b\n", b"stray\n-b\n"), "damaged"),
+        (PATCH.removesuffix(b"+B\n"), "corrupt patch at line 6"),
+        (PATCH.replace(b"-b\n", b"stray\n-b\n"), "corrupt patch at line 5"),
         (PATCH.decode().encode("utf-16"), "UTF-16"),
         (b"diff --git a/x b/x\nnew file mode 120000\n", "symlink"),
         (b"diff --git a/x b/x\nBinary files a/x and b/x differ\n", "--binary"),

@@ -3,6 +3,7 @@
 import pytest
 
 from aspect_ci.common.errors import InputError
+from aspect_ci.common.file_roles import kb_patterns
 from aspect_ci.pipeline.work import with_real_differences
 
 TEXT = "Discounts are fractions of one.\n"
@@ -179,3 +180,18 @@ def test_what_a_kb_imports_is_given_and_compared(shop, load):
         (True, False),
         (False, True),
     ]
+
+
+def test_braces_may_span_folders(shop, load):
+    shop.configure(repo={"kb": ["{kb/b.md,docs/{a,absent}.md}"]})
+    shop.commit({"docs/a.md": "A", "kb/b.md": "B"})
+    assert list(load().suite.repos[0].arms[1].kb) == ["kb/b.md", "docs/a.md"]
+
+
+def test_the_patterns_of_init_wait_for_new_files_and_pass_over_data(shop, load):
+    shop.configure(repo={"kb": kb_patterns(["AGENTS.md"])})
+    shop.commit({"tests/data/AGENTS.md": "Data", "build/AGENTS.md": "Old", ".gitignore": "build"})
+    assert list(load().suite.repos[0].arms[1].kb) == ["AGENTS.md"]
+    new = {"shop/AGENTS.md": "More", ".agents/skills/a/SKILL.md": "Do"}
+    shop.commit(new | {".agents/skills/a/logo.png": b"\x89\0"})
+    assert list(load().suite.repos[0].arms[1].kb) == ["AGENTS.md", *new]

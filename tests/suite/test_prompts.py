@@ -49,6 +49,11 @@ def test_template_syntax_in_a_kb_or_a_file_stays_text(shop, load):
         ("{% include 'AGENTS.md' %}", "prompt.md"),
         ("{{ 'x' * 10000000000 }}", "too large"),
         ("{% for _ in range(99999) %}{{ 'x' * 9999 }}{% endfor %}", "limit of 16 MB"),
+        ("{{ 'x' | center(10000000000) }}", "too large"),
+        (
+            "{% for a in range(99999) %}{% for b in range(99999) %}{% endfor %}{% endfor %}",
+            "limit of 2 seconds",
+        ),
     ],
 )
 def test_a_template_is_strict_and_sandboxed(shop, load, template, message):

@@ -1,10 +1,13 @@
 """Talks to the Actions runner: a step's outputs, its summary, and secrets to hide."""
 
+import io
 import json
 import os
-import re
+
+from dotenv.parser import parse_stream
 
 from aspect_ci.common.errors import InputError
+from aspect_ci.common.text import encode
 
 # The runner drops a job output that holds a hidden value, so "1" or "true" must not be one.
 _SHORTEST_SECRET = 8
@@ -12,8 +15,8 @@ _SHORTEST_SECRET = 8
 
 def _append(variable: str, text: str) -> None:
     if path := os.environ.get(variable):
-        with open(path, "a", encoding="utf-8", errors="backslashreplace") as file:
-            file.write(text)
+        with open(path, "ab") as file:
+            file.write(encode(text))
 
 
 def set_outputs(**values: object) -> None:
@@ -30,12 +33,13 @@ def add_summary(markdown: str) -> None:
 
 def load_model_env() -> None:
     """Sets the variables of the one secret that holds several, and hides each value by itself."""
-    for number, line in enumerate(os.environ.pop("ASPECT_CI_MODEL_ENV", "").splitlines(), 1):
-        if not line.strip() or line.lstrip().startswith("#"):
-            continue
-        found = re.fullmatch(r"""(?:export +)?(\w+) *= *(["']?)(.*)\2""", line.strip(), re.ASCII)
-        if not found:
-            raise InputError(f"Line {number} of MODEL_ENV (model-env) is not NAME=value.")
-        os.environ[found[1]] = value = found[3]
-        if len(value) >= _SHORTEST_SECRET:
-            print(f"::add-mask::{value.replace('%', '%25')}", flush=True)
+    text = os.environ.pop("ASPECT_CI_MODEL_ENV", "").removeprefix("\ufeff")
+    for name, value, (source, start), error in parse_stream(io.StringIO(text)):
+        if error or (name and (value is None or not name.isidentifier())):
+            line = start + source[: -len(source.lstrip())].count("\n")
+            raise InputError(f"Line {line} of MODEL_ENV (model-env) is not NAME=value.")
+        if name and value is not None:
+            os.environ[name] = value
+            for part in value.splitlines():
+                if len(part) >= _SHORTEST_SECRET:
+                    print(f"::add-mask::{part.replace('%', '%25')}", flush=True)

@@ -1,7 +1,11 @@
 """The `aspect-ci` command: finds the commands, and turns failures into messages and exit codes."""
 
+import codecs
 import importlib
+import io
+import itertools
 import pkgutil
+import re
 import signal
 import sys
 from typing import Annotated
@@ -14,6 +18,11 @@ from aspect_ci.common.errors import AspectError, Unavailable
 from aspect_ci.common.log_text import log_text
 
 _TAKE_MANY = ("--tasks", "-t", "--arms", "--modes")
+# For output that can't hold them. A lost minus sign would change a number.
+_IN_ASCII = str.maketrans(
+    {"−": "-", "–": "-", "—": "-", "─": "-", "±": "+/-", "×": "x", "→": "->", "…": "...", "·": "|"}
+    | {"≥": ">=", "≤": "<=", "≈": "~", "’": "'", "“": '"', "”": '"'}
+)
 
 
 def _show_version(wanted: bool) -> None:
@@ -45,21 +54,38 @@ def build_app() -> typer.Typer:
     return app
 
 
+def _split_option(argument: str) -> list[str]:
+    """`--tasks=a,b` and `-ta,b` become two arguments."""
+    found = re.fullmatch(r"(--\w+)=(.+)|(-t)=?(.+)", argument, re.DOTALL)
+    parts = [part for part in found.groups() if part] if found else []
+    return parts if parts and parts[0] in _TAKE_MANY else [argument]
+
+
 def _spread(arguments: list[str]) -> list[str]:
     """`--tasks a b` and `--tasks a,b` become `--tasks a --tasks b`, which Typer understands."""
     spread: list[str] = []
     option = ""
-    for argument in arguments:
+    for argument in itertools.chain.from_iterable(map(_split_option, arguments)):
         if argument.startswith("-") or not option:
             option = argument if argument in _TAKE_MANY else ""
             spread.append(argument)
             continue
-        for value in filter(None, argument.split(",")):
+        for value in filter(None, map(str.strip, argument.split(","))):
             spread += [value] if spread[-1] == option else [option, value]
     return spread
 
 
+def _spell_in_ascii(error: UnicodeError) -> tuple[str, int]:
+    assert isinstance(error, UnicodeEncodeError)
+    text = error.object[error.start : error.end].translate(_IN_ASCII)
+    return text.encode("ascii", "backslashreplace").decode(), error.end
+
+
 def main() -> None:
+    codecs.register_error("spell", _spell_in_ascii)
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="spell")
     # A cancelled CI job gets SIGTERM, and has to clean up as Ctrl-C does.
     signal.signal(signal.SIGINT, signal.default_int_handler)
     signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))

@@ -29,6 +29,23 @@ _FOLDER = re.compile(
 )
 # Libraries also use these names for code that they ship, as in `django/test/client.py`.
 _TOP_FOLDERS = frozenset({"test", "testing", "spec", "e2e", "cypress"})
+_TEST_CODE = re.compile(
+    rb"^[ \t]*((async +)?def +test|class +(Test|\w+\(.*Test)|(import|from) +(pytest|unittest)\b"
+    rb"|from +\S*test\S* +import +\*|(await +)?(it|test|describe|suite|RSpec|Deno|QUnit)\b[.( ]"
+    rb"|func +(Test|Example|Benchmark|Fuzz)|TEST\w*\()",
+    re.MULTILINE,
+)
+_CODE = re.compile(
+    r".*\.(pyi?|pyx|[cm]?[jt]sx?|vue|svelte|go|rs|java|kt|scala|groovy|cs|fs|rb|php|swift|dart|exs?"
+    r"|c|h|cc|cpp|hpp|lua|pl|sh)",
+    re.DOTALL,
+)
+_MANIFEST = re.compile(
+    r"pyproject\.toml|setup\.(py|cfg)|tox\.ini|noxfile\.py|MANIFEST\.in|.*requirements.*\.(txt|in)"
+    r"|Pipfile|package\.json|tsconfig.*\.json|go\.(mod|sum)|Cargo\.toml|pom\.xml|.*\.gradle(\.kts)?"
+    r"|Makefile|.*[.-]lock(\.json|\.yaml|b)?|.*\.config\.[cm]?[jt]s",
+    re.DOTALL,
+)
 _SAMPLE_DATA = re.compile(
     r"(^|/)_*(fixtures?|(test[_-]?)?data|snapshots?|mocks?|samples?|resources|cases)_*/", re.I
 )
@@ -129,6 +146,25 @@ def _in_test_folder(folders: list[str], name: str) -> bool:
     return "test" in lower and not name.endswith((".py", ".pyi"))
 
 
+def holds_tests(content: bytes) -> bool:
+    """Tells a test module from source that only has such a name."""
+    return bool(_TEST_CODE.search(content))
+
+
+def is_code(path: str) -> bool:
+    return bool(_CODE.fullmatch(path))
+
+
+def is_manifest(path: str) -> bool:
+    """Whether this says how a project is built, or what it depends on."""
+    return bool(_MANIFEST.fullmatch(posixpath.basename(path)))
+
+
+def is_sample_data(path: str) -> bool:
+    """Whether it is in a folder such as `fixtures`. Source uses such folders too."""
+    return bool(_SAMPLE_DATA.search(path))
+
+
 def is_prose(path: str) -> bool:
     """Whether this is written for readers, as docs and changelogs are."""
     return bool(_PROSE.fullmatch(posixpath.basename(path))) and not _NOT_PROSE.fullmatch(path)
@@ -148,7 +184,7 @@ def agent_file(path: str) -> AgentFile | None:
     if not found or not found.lastindex:
         return None
     folder = path[: found.start(found.lastindex)]
-    if _VENDORED.search(folder) or (_SAMPLE_DATA.search(folder) and is_test_file(folder)):
+    if _VENDORED.search(folder) or (is_sample_data(folder) and is_test_file(folder)):
         return None
     return AGENT_FILES[found.lastindex - 1]
 

@@ -8,7 +8,15 @@ from contextlib import contextmanager, suppress
 from aspect_ci.common.file_roles import is_prose
 from aspect_ci.edits.elision import check_no_placeholder, is_fragment, resembles
 from aspect_ci.edits.guard import is_protected
-from aspect_ci.edits.kinds import MAX_CHANGE, BadEdit, Block, Edit, FileDiff, NoMatch, WholeFile
+from aspect_ci.edits.kinds import (
+    MAX_CHANGE,
+    BadEdit,
+    Edit,
+    FileDiff,
+    NoMatch,
+    SearchBlock,
+    WholeFile,
+)
 from aspect_ci.edits.matching import Matcher, readings
 from aspect_ci.edits.text import to_bytes, to_lines
 from aspect_ci.edits.tree import Scope, is_file, read, safe_path
@@ -47,7 +55,7 @@ class _Draft:
     def apply(self, edit: Edit) -> None:
         if isinstance(edit, WholeFile):
             self._whole_file(edit)
-        elif isinstance(edit, Block):
+        elif isinstance(edit, SearchBlock):
             self._block(edit)
         else:
             self._diff(edit)
@@ -81,7 +89,7 @@ class _Draft:
                     raise BadEdit("the answer gives a piece of it, and not where that goes.")
         self._set(path, list(edit.lines))
 
-    def _block(self, block: Block) -> None:
+    def _block(self, block: SearchBlock) -> None:
         with _about(block.path or "The answer"):
             search, content = readings(block.lines)[-1]
         if not any(map(str.strip, search)):
@@ -107,8 +115,6 @@ class _Draft:
             raise BadEdit(f"{path}: the answer creates it, but it exists with other contents.")
 
     def _diff(self, diff: FileDiff) -> None:
-        if diff.binary is not None:
-            raise BadEdit(f"{diff.new}: an answer can't hold a binary patch.")
         added = [line for hunk in diff.hunks for line in hunk.new]
         if diff.old is None:
             self._create(diff.new or "", added)
@@ -147,7 +153,7 @@ class _Draft:
             guessed = set(old)
             self._set(path, self._require(path) + [line for line in new if line not in guessed])
 
-    def _only_match(self, block: Block) -> str:
+    def _only_match(self, block: SearchBlock) -> str:
         """The file for a block that names none: the one that holds its search text."""
         for names in (block.nearby, self.scope.shown):
             matches = []

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
 
-from aspect_ci.common.file_roles import is_test_file
+from aspect_ci.common.file_roles import holds_tests, is_test_file, is_test_module
 from aspect_ci.edits.diffs import describe
 from aspect_ci.edits.kinds import MAX_CHANGE, MAX_FILES, BadEdit
 from aspect_ci.edits.settings import keep_runner_settings
@@ -102,11 +102,13 @@ def _is_test(path: str, scope: Scope) -> bool:
     entries = [posixpath.normpath(entry.partition("::")[0]) for entry in scope.tests]
     holders = [entry for entry in entries if _within(path, entry)]
     if is_test_file(local):
-        # Source can have a test's name, as `app/test_utils.py` does. Then the task shows it, the
-        # suite doesn't run it, and it is in no tests folder.
+        # Source can have a test's name, as `shop/ab_test.py` does. Then the task shows it, it is
+        # in no tests folder, and either it holds no test or the suite doesn't run it.
         plain_name = posixpath.join(posixpath.dirname(local), "module.py")
-        named_source = path in scope.shown and bool(entries) and not is_test_file(plain_name)
-        return bool(holders) or not named_source
+        if path not in scope.shown or is_test_file(plain_name):
+            return True
+        may_run = bool(holders) or not entries
+        return may_run and (not is_test_module(local) or holds_tests(read(scope.root, path) or b""))
     if path in holders:
         return path not in scope.shown
     return any(_TESTS_ONLY.fullmatch(posixpath.basename(entry)) for entry in holders)

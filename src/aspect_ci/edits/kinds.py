@@ -17,6 +17,10 @@ class NoMatch(BadEdit):
     """The text to replace is not in the file."""
 
 
+class Ambiguous(BadEdit):
+    """The text to replace is in the file more than once."""
+
+
 class Unclosed(Exception):
     """The answer ends in the middle of an edit."""
 
@@ -29,7 +33,7 @@ class WholeFile:
 
 
 @dataclass(frozen=True)
-class Block:
+class SearchBlock:
     """What stands between the SEARCH and REPLACE markers."""
 
     path: str | None
@@ -42,7 +46,8 @@ class Hunk:
     start: int | None  # the index of its first old line, as its header claims
     old: list[str] = field(default_factory=list)
     new: list[str] = field(default_factory=list)
-    new_unended: bool = False  # no newline at the end of the file
+    anchors: tuple[str, ...] = ()  # lines that it comes after, as in `@@ def f():`, outermost first
+    at_end: bool = False  # of the file
 
 
 @dataclass
@@ -51,7 +56,6 @@ class FileDiff:
     new: str | None  # None deletes
     hunks: list[Hunk] = field(default_factory=list)
     copy: bool = False
-    binary: list[str] | None = None  # the lines of a git binary patch
 
 
-Edit = WholeFile | Block | FileDiff
+Edit = WholeFile | SearchBlock | FileDiff

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 from typing import NamedTuple
 
-from aspect_ci.edits.kinds import MAX_SEARCHED, BadEdit, Hunk, NoMatch
+from aspect_ci.edits.kinds import MAX_SEARCHED, Ambiguous, BadEdit, Hunk, NoMatch
 
 _DIVIDER = re.compile(r"={5,9}[ \t]*")
 _MAX_DIVIDERS = 50
@@ -48,7 +48,7 @@ def _underlines(block: list[str], index: int) -> bool:
 
 
 class Matcher:
-    """Holds the search budget of one answer or patch."""
+    """Holds the search budget of one answer."""
 
     def __init__(self) -> None:
         self._searched = 0
@@ -65,26 +65,67 @@ class Matcher:
 
     def patch(self, lines: list[str], hunks: list[Hunk]) -> None:
         """Apply hunks in place. A line number counts only where the hunk's text is found there."""
-        drift = 0
+        drift = previous_end = 0
         for hunk in hunks:
             at = None if hunk.start is None else hunk.start + drift
+            if hunk.at_end:
+                at = len(lines) - len(hunk.old)
             if at is not None and at >= 0 and _holds(lines, at, hunk.old):
                 splice = Splice(at, at + len(hunk.old), hunk.new)
-            elif any(map(str.strip, hunk.old)):
-                splice = self._find(lines, hunk.old, hunk.new, part_lines=False)
-            elif not lines:
-                splice = Splice(0, 0, hunk.new)
             else:
-                raise NoMatch("a hunk has no context that says where it goes.")
+                splice = self._place(lines, hunk, previous_end)
             splice.apply(lines)
             drift += len(splice.lines) - (splice.end - splice.start)
+            previous_end = splice.start + len(splice.lines)
 
-    def _find(self, lines: list[str], old: list[str], new: list[str], part_lines: bool) -> Splice:
+    def _place(self, lines: list[str], hunk: Hunk, previous_end: int) -> Splice:
+        """By its text and, where that is not enough, by its anchors or the hunk before it."""
+        anchor = self._anchor(lines, hunk.anchors, previous_end)
+        if anchor is None:
+            anchor = self._anchor(lines, hunk.anchors, 0)
+        if not any(map(str.strip, hunk.old)):
+            if lines and anchor is None:
+                raise NoMatch("a hunk has no context that says where it goes.")
+            at = 0 if anchor is None else anchor + 1
+            return Splice(at, at + len(hunk.old) * _holds(lines, at, hunk.old), hunk.new)
+        try:
+            return self._find(lines, hunk.old, hunk.new, part_lines=False)
+        except Ambiguous as ambiguous:
+            at = previous_end if anchor is None else anchor
+            try:
+                found = self._find(lines[at:], hunk.old, hunk.new, False, first=anchor is not None)
+            except NoMatch:
+                raise ambiguous from None
+            return Splice(at + found.start, at + found.end, found.lines)
+
+    def _anchor(self, lines: list[str], anchors: tuple[str, ...], start: int) -> int | None:
+        """The index of the innermost anchor. Models shorten them, as to `def f(...)`."""
+        found = None
+        for anchor in anchors:
+            opening = re.split(r"\.\.\.|…", anchor)[0].rstrip(": ")
+            rest = self._join(lines[start:], str.strip)[1:]
+            boundary = r"\b" if opening[-1:].isalnum() else ""
+            whole = re.search(rf"(?m)^{re.escape(anchor)}$", rest)
+            match = whole or re.search(rf"(?m)^(\w+ ){{0,3}}{re.escape(opening)}{boundary}", rest)
+            if not match or not opening:
+                return None
+            found = start + rest.count("\n", 0, match.start())
+            start = found + 1
+        return found
+
+    def _find(
+        self,
+        lines: list[str],
+        old: list[str],
+        new: list[str],
+        part_lines: bool,
+        first: bool = False,
+    ) -> Splice:
         trimmed = _trim(old, new)
         for search, replacement in [(old, new)] + [trimmed] * (trimmed[0] != old):
             for key in _LOOSER:
                 text = self._join(lines, key)
-                at = _only(text, self._join(search, key), search)
+                at = _only(text, self._join(search, key), search, first)
                 if at is None:
                     continue
                 start = text.count("\n", 0, at)
@@ -122,10 +163,10 @@ def _holds(lines: list[str], at: int, old: list[str]) -> bool:
     return at <= len(lines) and lines[at : at + len(old)] == old
 
 
-def _only(text: str, wanted: str, search: list[str]) -> int | None:
+def _only(text: str, wanted: str, search: list[str], first: bool = False) -> int | None:
     at = text.find(wanted)
-    if at >= 0 and text.find(wanted, at + 1) >= 0:
-        raise BadEdit(f"ambiguous: the text starting {_opening(search)} matches more than once.")
+    if at >= 0 and not first and text.find(wanted, at + 1) >= 0:
+        raise Ambiguous(f"ambiguous: the text starting {_opening(search)} matches more than once.")
     return at if at >= 0 else None
 
 

@@ -4,7 +4,15 @@ import re
 
 from aspect_ci.edits import names
 from aspect_ci.edits.fences import REPLACE, SEARCH, Fence, closing_line, dedent, fence
-from aspect_ci.edits.kinds import MAX_EDITS, BadEdit, Block, Edit, FileDiff, Unclosed, WholeFile
+from aspect_ci.edits.kinds import (
+    MAX_EDITS,
+    BadEdit,
+    Edit,
+    FileDiff,
+    SearchBlock,
+    Unclosed,
+    WholeFile,
+)
 from aspect_ci.edits.unified import DiffParser, starts_file
 
 _MAX_NESTING = 4
@@ -87,11 +95,11 @@ class _Parser:
         last = self.edits[-1] if self.edits else None
         if path is not None:
             nearby = []
-        elif self.path is None and isinstance(last, Block):
+        elif self.path is None and isinstance(last, SearchBlock):
             nearby = [*self._mentioned(), *last.nearby[:3]]
         else:
             nearby = [*self._mentioned(), *filter(None, [self.path])]
-        self._add(Block(path, body, tuple(nearby)))
+        self._add(SearchBlock(path, body, tuple(nearby)))
         return end + 1
 
     def _fence(self, start: int, opening: Fence) -> int:
@@ -158,6 +166,7 @@ def _is_diff(body: list[str], opening: Fence, path: str | None) -> bool:
     if first is None:
         return opening.language == "diff"
     starts = starts_file(body, first) or body[first].startswith("@@ ")
+    starts |= "apply_patch" in body[first] and "*** Begin Patch" in body  # as a shell command
     return starts or opening.language in ("diff", "patch", "udiff")
 
 

@@ -20,7 +20,7 @@ def starts_file(lines: list[str], at: int) -> bool:
 
 
 class DiffParser:
-    """Reads from `lines[at]` on. Header lines may end in a carriage return.
+    """Reads from `lines[at]` on.
 
     `fenced` says that all the lines belong to the diff, so one without a mark is context.
     """
@@ -49,6 +49,9 @@ class DiffParser:
                 found[-1].hunks.append(self._hunk())
             elif self.fenced and line.startswith(("+", "-")) and found:
                 found[-1].hunks.append(self._hunk())
+            elif line.startswith("*** End Patch") and not self.fenced:
+                self.at += 1
+                break
             elif self.fenced or not line.strip() or line.startswith("*** "):
                 self.at += 1
             else:
@@ -56,7 +59,7 @@ class DiffParser:
         return found
 
     def _line(self) -> str:
-        return self.lines[self.at].rstrip("\r") if self.at < len(self.lines) else ""
+        return self.lines[self.at] if self.at < len(self.lines) else ""
 
     def _names(self) -> tuple[str | None, str | None]:
         old, new = (_name(line[4:]) for line in self.lines[self.at : self.at + 2])
@@ -87,14 +90,8 @@ class DiffParser:
             old, new = self._names()
             if not moved:
                 diff.old, diff.new = diff.old and old, diff.new and new
-        elif line.startswith("Binary files ") and diff.new is not None:
-            raise BadEdit(f"{path}: the diff lacks this binary file. Use `git diff --binary`.")
-        elif line == "GIT binary patch":
-            diff.binary = []
-            self.at += 1
-            while line := self._line():
-                diff.binary.append(line)
-                self.at += 1
+        elif line.startswith(("Binary files ", "GIT binary patch")) and diff.new is not None:
+            raise BadEdit(f"{path}: an answer can't change a binary file.")
         return diff
 
     def _envelope(self, verb: str, path: str, found: list[FileDiff]) -> None:
@@ -113,18 +110,21 @@ class DiffParser:
 
     def _hunk(self) -> Hunk:
         header = _HUNK.match(self._line())
-        self.at += self._line().startswith("@@")
         hunk, end = Hunk(None), None
+        while (line := self._line()).startswith("@@"):  # an envelope may stack them
+            anchor = re.sub(r"^@@+([-+\d,. ]*@@+)?|@@\s*$", "", line).strip()
+            hunk.anchors += (anchor,) if anchor.strip(".") else ()
+            self.at += 1
+            if header:
+                break
         if header:
             old, new = int(header[2] or 1), int(header[3] or 1)
             hunk.start = max(0, int(header[1]) - (old > 0))
             end = self._counted_end(old, new)
         if end is None:
             end = self._natural_end()
-        mark = ""
         for line in self.lines[self.at : end]:
             if line.startswith("\\ "):
-                hunk.new_unended |= mark != "-"
                 continue
             mark = line[:1]
             text = line[1:] if mark in ("+", "-", " ") else line
@@ -133,6 +133,7 @@ class DiffParser:
             if mark != "-":
                 hunk.new.append(text)
         self.at = end
+        hunk.at_end = self._line().startswith("*** End of File")
         return hunk
 
     def _counted_end(self, old: int, new: int) -> int | None:
@@ -140,7 +141,7 @@ class DiffParser:
         lines, at = self.lines, self.at
         while at < len(lines) and (old > 0 or new > 0 or lines[at].startswith("\\ ")):
             mark = lines[at][:1]
-            if mark not in ("+", "-", " ", "", "\r", "\\"):
+            if mark not in ("+", "-", " ", "", "\\"):
                 return None
             old -= mark not in ("+", "\\")
             new -= mark not in ("-", "\\")
@@ -154,7 +155,7 @@ class DiffParser:
             following += 1
         if following == len(lines) or self._is_boundary(following):
             return at
-        signature = lines[following].rstrip("\r") == "-- "  # of `git format-patch`
+        signature = lines[following] == "-- "  # of `git format-patch`
         goes_on = self.fenced or lines[following].startswith(("+", "-", " "))
         return None if goes_on and not signature else at
 

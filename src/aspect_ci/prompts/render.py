@@ -1,48 +1,24 @@
 """Renders an arm's template for a task. A template is data: it is strict and sandboxed."""
 
+import atexit
 import difflib
 import functools
+import json
 import re
-import traceback
+import subprocess
+import sys
+import threading
 from collections.abc import Mapping, Sequence
 from importlib import resources
-from typing import Any
-
-import jinja2
-from jinja2.exceptions import SecurityError
-from jinja2.runtime import Context
-from jinja2.sandbox import ImmutableSandboxedEnvironment
 
 from aspect_ci.common.errors import InputError
 from aspect_ci.common.text import code_block, without_surrogates
+from aspect_ci.prompts import jinja_worker
 from aspect_ci.records.answer import Prompt
 from aspect_ci.records.suite import Task, Template
 
-MAX_PROMPT = 16 << 20
 _STAND_IN = "\0"
-
-
-class _Environment(ImmutableSandboxedEnvironment):
-    intercepted_binops = frozenset({"*", "**"})
-
-    def call_binop(self, context: Context, operator: str, left: Any, right: Any) -> Any:
-        sizes = [
-            abs(side) if isinstance(side, int | float) else len(side) for side in (left, right)
-        ]
-        if operator == "**" or sizes[0] * sizes[1] > MAX_PROMPT:
-            raise SecurityError(f"`{operator}` would give too large a value")
-        return super().call_binop(context, operator, left, right)
-
-
-_JINJA = _Environment(
-    undefined=jinja2.StrictUndefined,
-    trim_blocks=True,
-    lstrip_blocks=True,
-    keep_trailing_newline=True,
-)
-_JINJA.globals.pop("lipsum")  # a prompt has to be the same every time
-del _JINJA.filters["random"]
-_compile = functools.lru_cache(_JINJA.from_string)
+_ONE_AT_A_TIME = threading.Lock()
 
 
 @functools.cache
@@ -55,26 +31,42 @@ def _file(path: str, text: str) -> dict[str, str]:
     return {"path": path, "text": text, "fenced": code_block(text)}
 
 
+@functools.cache
+def _worker() -> "subprocess.Popen[bytes]":
+    command = [sys.executable, "-P", jinja_worker.__file__]
+    process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+    atexit.register(process.__exit__, None, None, None)
+    return process
+
+
+def _render_within_limits(text: str, values: Mapping[str, object]) -> tuple[str, str, int | None]:
+    """In another process, as nothing else can stop every loop and every huge value."""
+    with _ONE_AT_A_TIME:
+        worker = _worker()
+        assert worker.stdin and worker.stdout
+        worker.stdin.write(json.dumps([text, values]).encode() + b"\n")
+        worker.stdin.flush()
+        if reply := worker.stdout.readline():
+            rendered, error, line = json.loads(reply)
+            return rendered, error, line
+        _worker.cache_clear()
+    return "", f"it runs longer than the limit of {jinja_worker.MAX_SECONDS} seconds", None
+
+
 def _render(template: Template, values: Mapping[str, object]) -> str:
-    pieces, size = [], 0
-    try:
-        for piece in _compile(template.text).generate(values):
-            if (size := size + len(piece)) > MAX_PROMPT:
-                raise SecurityError(f"the prompt is larger than the limit of {MAX_PROMPT >> 20} MB")
-            pieces.append(piece)
-    except Exception as error:  # an expression in a template can raise anything
-        frames = traceback.extract_tb(error.__traceback__)
-        lines = [frame.lineno for frame in frames if frame.filename == "<template>"]
-        line = getattr(error, "lineno", None) or (lines[-1] if lines else None)
-        unknown = re.match(r"'(\w+)' is undefined", str(error))
+    render = jinja_worker.render if template is default_template() else _render_within_limits
+    text, error, line = render(template.text, values)
+    if not error:
+        return without_surrogates(text)  # of file names that are not UTF-8; no provider takes them
+    hint = "Simplify it."
+    if "limit" not in error and "memory" not in error:
+        unknown = re.match(r"'(\w+)' is undefined", error)
         close = unknown and difflib.get_close_matches(unknown[1], list(values), 1)
         hint = (
             f'Did you mean "{close[0]}"?' if close else f"A template can use: {', '.join(values)}."
         )
-        place = f"{template.name}, line {line}" if line else template.name
-        raise InputError(f"{place}: {str(error).rstrip('.') or 'out of memory'}. {hint}") from None
-    # File names that are not UTF-8 hold surrogates, which no provider accepts.
-    return without_surrogates("".join(pieces))
+    place = f"{template.name}, line {line}" if line else template.name
+    raise InputError(f"{place}: {error.rstrip('.')}. {hint}")
 
 
 def _about(

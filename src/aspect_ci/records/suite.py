@@ -82,6 +82,13 @@ class Gates(Record):
     cost: NonNegativeFloat | None = Field(None, description="Most dollars that a run may cost.")
 
 
+class Touches(Record):
+    """Where a task's solution works. It chooses the tasks for an edit, and reaches no prompt."""
+
+    paths: RepoPaths = Field((), description="The files that the solution changes.")
+    symbols: Texts = Field((), description="The functions and types that it changes or adds.")
+
+
 @dataclass(frozen=True)
 class Tree:
     """A repo's files at one moment, with no history, tasks or keys. Nothing writes to it."""
@@ -109,6 +116,7 @@ class Task:
     patch: bytes | None = None  # solution.patch
     solution: Files | None = None  # of a task from history
     problem: str = ""  # why it can't be asked as it is written
+    touches: Touches = field(default_factory=Touches)
     rules: tuple[str, ...] = ()  # ids of the rules that it is meant to exercise
 
     @property

@@ -14,7 +14,7 @@ from pydantic import (
 
 from aspect_ci.records.base import Record
 from aspect_ci.records.model import ModelSpec
-from aspect_ci.records.suite import Gates, RepoPaths, RunnerSpec, Texts
+from aspect_ci.records.suite import Gates, RepoPaths, RunnerSpec, Texts, Touches
 
 GENERATED = "generated"
 BUILT_IN_ARMS = ("baseline", "kb", "base", "head")
@@ -95,3 +95,4 @@ class TaskFile(Record):
     commit: Revision | None = Field(
         None, description="The commit that did the task, in place of hidden/ and solution.patch."
     )
+    touches: Touches | None = Field(None, description="Default: worked out from the solution.")

@@ -2,19 +2,21 @@
 
 import os
 import posixpath
+import re
 from collections.abc import Iterable
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
 from aspect_ci.common.errors import InputError
-from aspect_ci.common.file_roles import is_test_file
+from aspect_ci.common.file_roles import is_code, is_manifest, is_prose, is_sample_data, is_test_file
 from aspect_ci.records.suite import Files, Task, Tree
 from aspect_ci.suite.objects import LINK, commit_id, read_blobs
 from aspect_ci.suite.project import Project
 from aspect_ci.suite.schema import TaskFile
 from aspect_ci.suite.snapshot import TASK_FILES, Snapshots
 from aspect_ci.suite.source import Located, parent_of
+from aspect_ci.suite.touches import touches_of
 from aspect_ci.suite.yaml_file import did_you_mean, find_entry, parse_model, read_limited
 
 MAX_SHOWN_FILE = 1 << 20
@@ -137,6 +139,7 @@ class RepoTasks:
             patch=patch,
             solution=solution,
         )
+        task = replace(task, touches=written.touches or touches_of(task))
         return self._checked(name, task, from_history=solution is not None)
 
     def _place(self, tree: Tree, path: str) -> str:
@@ -197,7 +200,29 @@ class RepoTasks:
             for path, data in files.items()
             if is_test_file(path) or is_test_file(path.removeprefix(f"{self._config.workdir}/"))
         }
+        tests |= _test_data(tree, files, tests)
         return tree, tests, {path: data for path, data in files.items() if path not in tests}
+
+
+def _test_data(tree: Tree, files: Files, tests: Files) -> Files:
+    """The data files of a commit that its tests read and its source does not."""
+    in_tests = b"\n".join(data or b"" for data in tests.values())
+    names = {}
+    for path in files.keys() - tests.keys():
+        folder, name = posixpath.split(path)
+        if not is_code(path) and (folder or not is_prose(path)) and not is_manifest(path):
+            own, above = (re.escape(os.fsencode(n)) for n in (name, posixpath.basename(folder)))
+            is_sample = is_sample_data(path)
+            pattern = re.compile(
+                rb"""['"/](%s)['"/]""" % (own + b"|" + above if is_sample else own)
+            )
+            if pattern.search(in_tests):
+                names[path] = pattern
+    for path in tree.blobs.keys() | files.keys() if names else ():
+        if is_code(path) and not is_test_file(path) and not (tree.path / path).is_symlink():
+            code = files[path] or b"" if path in files else (tree.path / path).read_bytes()
+            names = {data: pattern for data, pattern in names.items() if not pattern.search(code)}
+    return {path: files[path] for path in sorted(names)}
 
 
 def _can_show(tree: Tree, path: str) -> bool:

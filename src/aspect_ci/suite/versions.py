@@ -7,10 +7,11 @@ from functools import cached_property
 from pathlib import Path
 from typing import Protocol
 
+import bracex
 from wcmatch import glob
 
 from aspect_ci.common.errors import InputError
-from aspect_ci.common.file_roles import agent_file, is_agent_pattern
+from aspect_ci.common.file_roles import agent_file, is_agent_pattern, is_prose
 from aspect_ci.common.git import git
 from aspect_ci.common.text import decode_strictly
 from aspect_ci.suite.objects import LINK, SUBMODULE, by_folder, commit_id, list_tree, read_blobs
@@ -20,7 +21,7 @@ from aspect_ci.suite.source import Located
 MAX_KB = 4 << 20
 _MAX_LINKS = 20
 _FLAGS = glob.GLOBSTAR | glob.BRACE | glob.DOTGLOB | glob.FORCEUNIX
-_SKIPPED = (".git", "node_modules", ".venv", ".nox", ".tox")
+_SKIPPED = {".git", "node_modules", ".venv", ".nox", ".tox"}
 
 
 class Version(Protocol):
@@ -181,15 +182,19 @@ def _matches(version: Version, folder: str, parts: list[str], flags: int) -> Ite
     part, *rest = parts
     if part == "**":
         yield from _matches(version, folder, rest or ["*"], flags)
-    for name in [part] if part in (".", "..") else sorted(version.names(real)):
-        path = posixpath.normpath(posixpath.join(folder, name))
+    if part in (".", ".."):
+        names: Iterable[str] = [part]
+    elif part == "**":
+        names = version.names(real)
+    else:
+        names = set(version.names(real))
+        names = {*glob.globfilter(sorted(names - _SKIPPED), part, flags=flags), *(names & {part})}
+    for name in names:
+        path, inner = (posixpath.normpath(posixpath.join(at, name)) for at in (folder, real))
         if part != "**":
-            if name == part or (name not in _SKIPPED and glob.globmatch(name, part, flags=flags)):
-                yield from _matches(version, path, rest, flags)
-        elif name not in _SKIPPED:
-            inner = posixpath.normpath(posixpath.join(real, name))
-            if version.link(inner) is None and version.is_folder(inner):
-                yield from _matches(version, path, parts, flags)
+            yield from _matches(version, path, rest, flags)
+        elif name not in _SKIPPED and version.is_folder(inner) and version.link(inner) is None:
+            yield from () if version.ignored([inner]) else _matches(version, path, parts, flags)
 
 
 def _is_stray(path: str) -> bool:
@@ -199,6 +204,31 @@ def _is_stray(path: str) -> bool:
 
 def find(version: Version, root: str, pattern: str, barred: Callable[[str], bool]) -> list[str]:
     """The files that a pattern from `root` names. A folder stands for all that is in it."""
+    if found := _find(version, root, pattern, barred):
+        return _for_agents(version, pattern, found) if is_agent_pattern(pattern) else found
+    try:  # braces may span folders, as in `{docs/a.md,kb/b.md}`
+        choices = [one for one in bracex.expand(pattern.replace("\\", "/")) if one != pattern]
+    except bracex.ExpansionLimitException:
+        raise InputError(f'"{pattern}" has too many choices. Use `*` in their place.') from None
+    found = [
+        path for one in choices if one.strip() for path in _find(version, root, one.strip(), barred)
+    ]
+    return list(dict.fromkeys(found))
+
+
+def _for_agents(version: Version, pattern: str, paths: list[str]) -> list[str]:
+    """The patterns that `init` writes pass over tests' data, and a skill's images and archives."""
+    real = {path: resolve(version, path) for path in paths}
+    version.expect(real.values())
+    return [
+        path
+        for path in paths
+        if (not pattern.startswith("**/") or agent_file(path))
+        and (is_prose(path) or b"\0" not in version.read(real[path]))
+    ]
+
+
+def _find(version: Version, root: str, pattern: str, barred: Callable[[str], bool]) -> list[str]:
     parts = [part for part in pattern.replace("\\", "/").split("/") if part]
     start = "/" if pattern.startswith("/") else root
     for flags in (_FLAGS, _FLAGS | glob.IGNORECASE):
@@ -207,8 +237,6 @@ def find(version: Version, root: str, pattern: str, barred: Callable[[str], bool
             if wanted is not parts or glob.is_magic(pattern, flags=_FLAGS):
                 ignored = version.ignored(found)
                 found = [path for path in found if path not in ignored and not _is_stray(path)]
-            if pattern.startswith("**/") and is_agent_pattern(pattern):
-                found = [path for path in found if agent_file(path)]
             if found := [path for path in found if not barred(resolve(version, path))]:
                 return found
     return []

@@ -8,6 +8,7 @@ from pathlib import Path
 import yaml
 
 from aspect_ci.common.text import read_text
+from aspect_ci.suite.yaml_file import find_entry
 
 SKIP_FILE = "skip.txt"
 _ID_WORDS = 5
@@ -37,7 +38,9 @@ def task_id(name: str, commit: str) -> str:
 
 
 def skipped_commits(tasks: Path) -> list[str]:
-    """Those that start a line of the skip file, so that a task that was removed stays away."""
-    file = tasks / SKIP_FILE
-    text = read_text(file) if file.is_file() else ""
-    return re.findall(r"^[ \t]*(?:\S*-)?([0-9a-f]{7,64})(?!\S)", text.lower(), re.MULTILINE)
+    """The first task id or commit on each line, so that a task that was removed stays away."""
+    file = find_entry(tasks, SKIP_FILE)
+    text = read_text(file).lower() if file else ""
+    return re.findall(
+        r"^[^\w#\n]*(?:\d+[.)] \W*)?(?:\S*[-/])?([0-9a-f]{7,64})(?![\w-])", text, re.M
+    )
