@@ -107,6 +107,15 @@ def test_instructions_keep_every_other_byte(tmp_path):
     assert (tmp_path / ".cursor/rules/aspect-ci.mdc").read_text().startswith("---\n")
 
 
+@pytest.mark.parametrize("claude", [{}, {"CLAUDE.md": "@AGENTS.md\n"}])
+def test_claude_code_still_reads_agents_md_and_the_section_once(tmp_path, claude):
+    write(tmp_path, SHOP | {"AGENTS.md": "Ours.\n"} | claude)
+    assert run_kb(tmp_path, "--instructions").returncode == 0
+    assert (tmp_path / "CLAUDE.md").read_text() == "@AGENTS.md\n"
+    assert "`kb/map.md`" in (tmp_path / "AGENTS.md").read_text()
+    assert run_kb(tmp_path, "--instructions", "--check").returncode == 0
+
+
 def test_a_lone_marker_is_refused_before_anything_is_written(tmp_path):
     write(tmp_path, SHOP | {"CLAUDE.md": "<!-- aspect-ci:kb:start -->\nOurs."})
     done = run_kb(tmp_path, "--instructions")

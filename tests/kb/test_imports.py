@@ -3,7 +3,7 @@ from itertools import pairwise
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from support.kb_repos import kb_text, project
+from support.kb_repos import codebase, kb_text
 
 from aspect_ci.kb.graph import cycles
 
@@ -110,7 +110,7 @@ CASES = {
 
 @pytest.mark.parametrize(("tree", "expected"), CASES.values(), ids=CASES)
 def test_edges(tmp_path, tree, expected):
-    found = project(tmp_path, tree)
+    found = codebase(tmp_path, tree)
     assert not found.skipped
     assert [">".join(edge) for edge in found.edges()] == expected
 
@@ -135,7 +135,7 @@ def test_edges(tmp_path, tree, expected):
 def test_only_load_time_imports_make_a_cycle(tmp_path, suffix, back, is_cycle):
     forth = "import b" if suffix == "py" else "import './b'"
     tree = {f"a.{suffix}": forth, f"b.{suffix}": back}
-    assert len(project(tmp_path, tree).edges()) == 2
+    assert len(codebase(tmp_path, tree).edges()) == 2
     assert (f"`a.{suffix}` → `b.{suffix}` → `a.{suffix}`" in kb_text(tmp_path, tree)) == is_cycle
 
 

@@ -1,5 +1,5 @@
 import pytest
-from support.kb_repos import project
+from support.kb_repos import codebase
 
 from aspect_ci.kb.routes import find_routes
 
@@ -140,5 +140,5 @@ CASES = {
 
 @pytest.mark.parametrize(("tree", "expected"), CASES.values(), ids=CASES)
 def test_routes_have_their_full_paths(tmp_path, tree, expected):
-    routes = find_routes(project(tmp_path, tree))
+    routes = find_routes(codebase(tmp_path, tree))
     assert [f"{r.method} {r.path} {r.handler and r.handler.name}" for r in routes] == expected

@@ -7,7 +7,7 @@ from pathlib import Path
 from textwrap import dedent
 
 from aspect_ci.kb import files, generate
-from aspect_ci.kb.project import Project
+from aspect_ci.kb.codebase import Codebase
 
 SHOP = {
     "shop/__init__.py": "",
@@ -29,8 +29,8 @@ def write(root: Path, tree: dict) -> Path:
     return root
 
 
-def project(root: Path, tree: dict) -> Project:
-    return Project(write(root, tree), files.select(root, files.walk(root)))
+def codebase(root: Path, tree: dict) -> Codebase:
+    return Codebase(write(root, tree), files.select(root, files.walk(root)))
 
 
 def kb_text(root: Path, tree: dict, **options) -> str:

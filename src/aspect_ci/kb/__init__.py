@@ -6,7 +6,7 @@ from aspect_ci.common.errors import InputError
 
 DEFAULT_BUDGET = 6000
 # Raise it whenever the same input would give other text; a test holds it to the sample's KB.
-GENERATOR_VERSION = 1
+GENERATOR_VERSION = 2
 Parsed = dict[str, tuple[bytes, bytes]]  # by path: the code last seen there, and its facts
 
 
@@ -24,14 +24,14 @@ def generate(
     folders the same `parsed`, empty at first, and a file that they share is parsed once.
     """
     from aspect_ci.kb import files
+    from aspect_ci.kb.codebase import Codebase
     from aspect_ci.kb.history import committed, pairs
-    from aspect_ci.kb.project import Project
     from aspect_ci.kb.render import render
 
     if not root.is_dir():
         raise InputError(f"{root} is not a folder, so no KB can be generated for it.")
     # git ignores no file that it tracks, whatever .gitignore says.
     paths = files.walk(root) + (committed(history) if history else [])
-    project = Project(root, files.select(root, paths), parsed)
-    found = pairs(history, project.files, project.main) if history else None
-    return render(project, budget, found)
+    codebase = Codebase(root, files.select(root, paths), parsed)
+    found = pairs(history, codebase.files, codebase.main) if history else None
+    return render(codebase, budget, found)

@@ -11,7 +11,8 @@ from aspect_ci.common.align import changed_spans
 from aspect_ci.common.errors import InputError
 from aspect_ci.common.git import GitError, git_text
 from aspect_ci.kb import files, history
-from aspect_ci.kb.project import Project, language_of
+from aspect_ci.kb.codebase import Codebase
+from aspect_ci.kb.languages import language_of
 from aspect_ci.kb.render import MARK, render
 from aspect_ci.kb.sections import together
 
@@ -27,8 +28,8 @@ def build(root: Path, out: Path, budget: int, *, check: bool, refresh: bool) -> 
     if not root.is_dir():
         raise InputError(f"{root} is not a folder. Give the folder that holds the code.")
     tracked = files.tracked(root)
-    project = Project(root, files.select(root, tracked or files.walk(root)))
-    if not project.sources and not project.skipped:
+    codebase = Codebase(root, files.select(root, tracked or files.walk(root)))
+    if not codebase.sources and not codebase.skipped:
         raise InputError(
             f"{root} holds no Python, TypeScript, JavaScript, Java or C# file"
             f"{' that git tracks' if tracked else ''}. Give the folder that holds the code."
@@ -36,7 +37,7 @@ def build(root: Path, out: Path, budget: int, *, check: bool, refresh: bool) -> 
     notes = _untracked(root) if tracked else []
     pairs = together.read(_written(out / "context.md") or "")
     if refresh or (pairs is None and not check):
-        fresh = _history(root, project) if tracked else None
+        fresh = _history(root, codebase) if tracked else None
         if fresh is None and refresh:
             raise InputError(
                 "--refresh-history needs the whole git history. "
@@ -46,20 +47,20 @@ def build(root: Path, out: Path, budget: int, *, check: bool, refresh: bool) -> 
             notes.append("Files that change together are left out: the git history is not whole.")
         pairs = fresh
     if pairs:
-        pairs = [pair for pair in pairs if project.files.issuperset(pair)]
-    pages = render(project, budget, pairs)
-    notes += [f"Skipped {path}: it {why}." for path, why in sorted(project.skipped.items())]
-    return Built(pages, project.edges(), notes)
+        pairs = [pair for pair in pairs if codebase.files.issuperset(pair)]
+    pages = render(codebase, budget, pairs)
+    notes += [f"Skipped {path}: it {why}." for path, why in sorted(codebase.skipped.items())]
+    return Built(pages, codebase.edges(), notes)
 
 
-def _history(root: Path, project: Project) -> list[history.Pair] | None:
+def _history(root: Path, codebase: Codebase) -> list[history.Pair] | None:
     try:
         commit = git_text(root, "rev-parse", "--verify", "HEAD")
     except GitError:
         return None
     top = root / git_text(root, "rev-parse", "--show-cdup")
     prefix = git_text(root, "rev-parse", "--show-prefix")
-    return history.pairs((top, commit, prefix), project.files, project.main)
+    return history.pairs((top, commit, prefix), codebase.files, codebase.main)
 
 
 def _untracked(root: Path) -> list[str]:

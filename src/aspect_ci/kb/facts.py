@@ -93,11 +93,13 @@ class Site(NamedTuple):
 
 
 @dataclass(slots=True, eq=False)
-class Source:
+class SourceFile:
     path: str
     language: str
     test: bool = False
     generated: bool = False
+    # The comment that says so, which often names the generator.
+    generated_header: str = ""
     script: bool = False
     namespace: str = ""
     # The file's docstring, and what its top-level statements use.
@@ -111,6 +113,13 @@ class Source:
     sites: list[Site] = field(default_factory=list)
     # Names of several words that follow a dot, whatever stands before it.
     members: tuple[str, ...] = ()
+    # Names that are called after a dot, as in `x.save()`.
+    called_methods: frozenset[str] = frozenset()
+    # The dotted name of each deprecated symbol or field, with what the code says to use.
+    deprecated: dict[str, str] = field(default_factory=dict)
+    # Python's `__all__`.
+    public_names: list[str] | None = None
+    environment_variables: set[str] = field(default_factory=set)
     # Strings that look like the dotted path of a symbol.
     mentions: list[str] = field(default_factory=list)
 
@@ -120,7 +129,12 @@ class Source:
     stars: list[str] = field(default_factory=list)
     # Imported file to whether it is loaded with this one.
     edges: dict[str, bool] = field(default_factory=dict)
+    # What it imports from outside the repo.
     packages: set[str] = field(default_factory=set)
+
+    @property
+    def is_migration(self) -> bool:
+        return not self.packages.isdisjoint(("alembic.op", "django.db.migrations"))
 
     def bind(self, name: str, target: Ref | None) -> None:
         self.bindings[name] = target if self.bindings.get(name, target) == target else None

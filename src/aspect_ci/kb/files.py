@@ -17,9 +17,12 @@ _VENDORED = {
     *(".venv", ".tox", ".nox", ".eggs", ".yarn", ".next", ".nuxt", ".svelte-kit", ".cache"),
     *(".gradle", ".mvn", ".turbo", ".mypy_cache", ".pytest_cache", ".ruff_cache"),
 }
-# Also names of business code, so they count only where nothing marks them as the project's own.
+# Also names of business code, so they count only where nothing marks them as the codebase's own.
 _VENDORED_OR_OWN = {"vendor", "vendors"}
 _OUTPUT = {"dist", "build", "out", "target", "obj", "coverage", "htmlcov"}
+_EXAMPLES = re.compile(
+    r"(\.[^/]+|bench(marks?)?|demos?|docs?(_src)?|examples?|playground|samples?)/"
+)
 _MANIFEST = re.compile(
     r"package\.json|pyproject\.toml|setup\.(py|cfg)|pom\.xml|build\.gradle(\.kts)?|.*\.csproj"
 )
@@ -40,7 +43,25 @@ _GENERATED_HEADER = re.compile(
 
 
 def is_generated(path: str, code: bytes) -> bool:
-    return bool(_GENERATED_NAME.search(path) or _GENERATED_HEADER.search(code[:600]))
+    return bool(_GENERATED_NAME.search(path) or generated_header(code))
+
+
+def generated_header(code: bytes) -> str:
+    """The comment line that says a file is generated, and often by what; or ""."""
+    found = _GENERATED_HEADER.search(code[:600])
+    line = code[found.start(2) : found.start(2) + 160].partition(b"\n")[0] if found else b""
+    return decode(line).strip('/*#"!-<> ')
+
+
+def example_folder(path: str) -> str:
+    """The top folder of a path, if its name says that it holds examples or docs; or ""."""
+    found = _EXAMPLES.match(path)
+    return found[0] if found else ""
+
+
+def is_tooling(path: str) -> bool:
+    """Whether a file helps to build the product, and is no part of it."""
+    return path.startswith("scripts/") or ("/" not in path and ".config." in path)
 
 
 def ancestors(path: str) -> Iterator[str]:

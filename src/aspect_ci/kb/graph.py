@@ -1,40 +1,42 @@
 """Who depends on what, and how much each file and symbol therefore matters."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 from functools import cached_property
 
+from aspect_ci.kb.codebase import Codebase
 from aspect_ci.kb.facts import Ref, Symbol
-from aspect_ci.kb.project import Project
 
 _DJANGO_SETTINGS = "django.conf.settings."
 
 
 class Graph:
-    def __init__(self, project: Project) -> None:
-        self.project = project
+    def __init__(self, codebase: Codebase) -> None:
+        self.codebase = codebase
         # The other files that import a file, or reach its symbols through a re-export.
         self.dependents: dict[str, set[str]] = defaultdict(set)
         self.users: dict[Ref, set[str]] = defaultdict(set)
-        settings = [path for path, s in project.main.items() if "ROOT_URLCONF" in s.symbols]
-        for path, source in project.written.items():
+        settings = [path for path, s in codebase.main.items() if "ROOT_URLCONF" in s.symbols]
+        for path, source in codebase.written.items():
             for target in source.edges:
                 self.dependents[target].add(path)
-            names = set(source.bindings).union(source.top.uses)
+            # To pass a name on is not to use it.
+            imported = [] if path.endswith("__init__.py") else source.bindings
+            names = {name for name in imported if not name.startswith("<")} | source.top.uses
             names.update(*(symbol.uses for symbol in source.symbols.values()))
-            reached = [project.resolve(path, name) for name in sorted(names)]
-            reached += [project.mentioned(source, text) for text in source.mentions]
+            reached = [codebase.resolve(path, name) for name in sorted(names)]
+            reached += [codebase.mentioned(source, text) for text in source.mentions]
             for found in reached:
                 if found and len(settings) == 1 and found.name.startswith(_DJANGO_SETTINGS):
-                    found = project.resolve(settings[0], found.name.removeprefix(_DJANGO_SETTINGS))
-                for ref in project.definitions(found):
+                    found = codebase.resolve(settings[0], found.name.removeprefix(_DJANGO_SETTINGS))
+                for ref in codebase.definitions(found):
                     if ref.path != path:
                         self.users[ref].add(path)
                         self.dependents[ref.path].add(path)
         self._file_ranks: dict[str, int] = {}
         self._weights = {
             path: 4 + len(self.outside_tests(self.dependents[path])).bit_length()
-            for path in project.main
+            for path in codebase.main
         }
 
     @cached_property
@@ -43,7 +45,7 @@ class Graph:
 
         In untyped code this is all that can be known of a method's callers.
         """
-        main = self.project.main
+        main = self.codebase.main
         defined: dict[str, list[Ref | None]] = defaultdict(list)
         for path, source in main.items():
             for name, symbol in source.symbols.items():
@@ -60,8 +62,28 @@ class Graph:
                     found[only].add(path)
         return found
 
+    @cached_property
+    def method_calls(self) -> Counter[str]:
+        """For each method name, the files that call it on anything, tests included.
+
+        They are shared among the classes that define it, counting a sync and async pair as one.
+        """
+        sources = self.codebase.written.values()
+        calls = Counter(name for source in sources for name in source.called_methods)
+        members = (name.rpartition(".") for s in self.codebase.main.values() for name in s.symbols)
+        defined = Counter(name for holder, _, name in members if holder)
+        return Counter({name: calls[name] // ((count + 1) // 2) for name, count in defined.items()})
+
+    def is_used(self, ref: Ref) -> bool:
+        """Whether code outside tests names a top-level symbol."""
+        source = self.codebase.sources[ref.path]
+        symbols = (source.top, *source.symbols.values())
+        return bool(self.outside_tests(self.users.get(ref, ()))) or any(
+            ref.name in symbol.uses for symbol in symbols if symbol.name != ref.name
+        )
+
     def outside_tests(self, paths: Iterable[str]) -> list[str]:
-        return sorted(path for path in paths if path in self.project.main)
+        return sorted(path for path in paths if path in self.codebase.main)
 
     def rank(self, users: Iterable[str]) -> int:
         """Each user counts, more if much depends on it in turn, and tests count little.
@@ -79,9 +101,11 @@ class Graph:
 
     def used_by(self, path: str, symbol: Symbol) -> list[Ref]:
         """The symbols that a definition names."""
-        project = self.project
-        chains = [project.definitions(project.resolve(path, name)) for name in sorted(symbol.uses)]
-        return sorted({ref for chain in chains for ref in chain if ref.path in project.main})
+        codebase = self.codebase
+        chains = [
+            codebase.definitions(codebase.resolve(path, name)) for name in sorted(symbol.uses)
+        ]
+        return sorted({ref for chain in chains for ref in chain if ref.path in codebase.main})
 
 
 def cycles(edges: Mapping[str, list[str]]) -> list[tuple[list[str], int]]:

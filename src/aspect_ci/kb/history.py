@@ -12,7 +12,7 @@ from aspect_ci.common.git import git, is_shallow
 from aspect_ci.kb.files import listed_by_git
 
 # A git directory, a commit, and the path of the described folder inside that repository.
-History: TypeAlias = tuple[Path, str, str]
+Revision: TypeAlias = tuple[Path, str, str]
 Pair: TypeAlias = tuple[str, str]
 
 COMMITS = 1000
@@ -23,14 +23,14 @@ MOST_PAIRS = 12
 _FOLLOWERS = {"architecture.md", "map.md", "context.md", "AGENTS.md", "CLAUDE.md"}
 
 
-def committed(history: History) -> list[str]:
+def committed(history: Revision) -> list[str]:
     repository, commit, prefix = history
     listing = ["ls-tree", "-r", "-z", "--name-only", "--full-tree", "--end-of-options", commit]
     start = _folder(prefix)
     return [p[len(start) :] for p in listed_by_git(repository, *listing) if p.startswith(start)]
 
 
-def pairs(history: History, files: Collection[str], sources: Collection[str]) -> list[Pair] | None:
+def pairs(history: Revision, files: Collection[str], sources: Collection[str]) -> list[Pair] | None:
     """The strongest pairs first; None for a shallow clone, whose answer would vary by depth."""
     if is_shallow(history[0]):
         return None
@@ -56,7 +56,7 @@ def _folder(prefix: str) -> str:
     return "" if clean in (".", "") else clean + "/"
 
 
-def _commits(history: History) -> list[list[str]]:
+def _commits(history: Revision) -> list[list[str]]:
     """The paths that each commit changed. Plumbing commands, so no git setting alters them."""
     repository, commit, prefix = history
     start = _folder(prefix)

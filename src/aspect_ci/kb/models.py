@@ -2,15 +2,16 @@
 
 import re
 
-from aspect_ci.kb.facts import Call, Ref, Source, Symbol
-from aspect_ci.kb.project import Project
+from aspect_ci.kb.codebase import Codebase
+from aspect_ci.kb.facts import Call, Ref, SourceFile, Symbol
 
 _STORED_BASE = re.compile(r"(django\..*\.(Model|AbstractUser|AbstractBaseUser)|peewee\.Model)")
 _DATA_BASE = re.compile(
     r"(^|\.)(BaseModel|BaseSettings|SQLModel|TypedDict|NamedTuple|Struct|Schema"
-    r"|(Int|Str)?Enum|(Text|Integer)Choices|(Model)?(Form|Serializer)|Model|TimeStampedModel)$"
+    r"|(Int|Str)?Enum|(Text|Integer)Choices|(Model|Flask)?(Form|Serializer)|Model|TimeStampedModel)$"
 )
 _DATA_KEYWORD = re.compile(r"((internal|private|static|sealed|readonly) )*(record|enum) ")
+_NO_BASES = ((), ("object",))
 _ACCESSOR = re.compile(r"(get|set|is)[A-Z]")
 _DATA_DECORATORS = {
     "dataclass",
@@ -23,41 +24,41 @@ _DATA_DECORATORS = {
 }
 
 
-def find_models(project: Project) -> dict[Ref, bool]:
+def find_models(codebase: Codebase) -> dict[Ref, bool]:
     """Each data model, with whether a database stores it."""
     found = {}
     tables = set()
-    for path, source in project.main.items():
+    for path, source in codebase.main.items():
         plain = _plain_classes(source)
         for symbol in source.symbols.values():
             ref = Ref(path, symbol.name)
             if symbol.kind == "class":
-                line = project.lineage(ref)
-                stored = _is_stored(project, symbol, line)
+                line = codebase.lineage(ref)
+                stored = _is_stored(codebase, symbol, line)
                 if stored or _holds_data(symbol, line) or symbol.name in plain:
                     found[ref] = stored
                 for name in re.findall(r"\bDbSet<([\w.]+)>", " ".join(symbol.fields.values())):
-                    tables.add(project.definition(path, name))
+                    tables.add(codebase.definition(path, name))
             elif symbol.kind == "type" and symbol.fields:
                 found[ref] = False
             elif isinstance(symbol.value, Call):
-                maker = project.outside_name(path, symbol.value.function)
+                maker = codebase.outside_name(path, symbol.value.function)
                 if maker in ("mongoose.model", "mongoose.default.model"):
                     found[ref] = True
-    return found | {ref: True for ref in tables if ref and ref.path in project.main}
+    return found | {ref: True for ref in tables if ref and ref.path in codebase.main}
 
 
-def _plain_classes(source: Source) -> set[str]:
-    """Java and C# classes that have fields, and nothing else but accessors."""
-    if source.language not in ("Java", "C#"):
-        return set()
+def _plain_classes(source: SourceFile) -> set[str]:
+    """Classes that have fields, and nothing else but accessors."""
     members = (name.rpartition(".") for name in source.symbols)
     active = {holder for holder, _, member in members if not _ACCESSOR.match(member)}
-    return {name for name, s in source.symbols.items() if s.fields and not s.bases} - active
+    fewest = 1 if source.language in ("Java", "C#") else 2
+    classes = source.symbols.values()
+    return {s.name for s in classes if len(s.fields) >= fewest and s.bases in _NO_BASES} - active
 
 
-def _is_stored(project: Project, symbol: Symbol, line: list[Ref]) -> bool:
-    meta = project.sources[line[0].path].symbols.get(symbol.name + ".Meta")
+def _is_stored(codebase: Codebase, symbol: Symbol, line: list[Ref]) -> bool:
+    meta = codebase.sources[line[0].path].symbols.get(symbol.name + ".Meta")
     if meta and meta.fields.get("abstract") == "abstract = True":
         return False
     flask = "db.Model" in symbol.bases

@@ -20,6 +20,10 @@ def _grammar(load: Callable[[], object]) -> tree_sitter.Language:
     return tree_sitter.Language(load())
 
 
+def parser_for(path: str, language: Language) -> tree_sitter.Parser:
+    return tree_sitter.Parser(_grammar(language.grammars[posixpath.splitext(path)[1]]))
+
+
 def _parse(parser: tree_sitter.Parser, code: bytes) -> tree_sitter.Node | None:
     """None if the lexer keeps going back over the text, which takes quadratic time.
 
@@ -43,7 +47,7 @@ def syntax_tree(path: str, language: Language, code: bytes) -> tree_sitter.Node 
     """A file's syntax tree, or the reason why it can't be used."""
     if len(code) > LARGEST_FILE:
         return "is over 2 MB"
-    parser = tree_sitter.Parser(_grammar(language.grammars[posixpath.splitext(path)[1]]))
+    parser = parser_for(path, language)
     root = _parse(parser, code)
     if root and root.has_error and (repaired := language.reader.repair(code)) != code:
         root = _parse(parser, repaired)

@@ -1,24 +1,17 @@
 """What a commit's tests rely on that nobody could guess: new names, and new messages."""
 
-import posixpath
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-import tree_sitter_javascript
-import tree_sitter_python
-import tree_sitter_typescript
-from tree_sitter import Language, Node, Parser
+from tree_sitter import Node, Parser
 
 from aspect_ci.common.text import decode
+from aspect_ci.kb.languages import language_of
+from aspect_ci.kb.parsing import parser_for
 from aspect_ci.records.suite import Files, Tree
 
-_GRAMMARS: dict[str, Callable[[], object]] = {
-    ".py": tree_sitter_python.language,
-    ".tsx": tree_sitter_typescript.language_tsx,
-    **dict.fromkeys((".ts", ".mts", ".cts"), tree_sitter_typescript.language_typescript),
-    **dict.fromkeys((".js", ".jsx", ".mjs", ".cjs"), tree_sitter_javascript.language),
-}
+_READ = ("Python", "TypeScript", "JavaScript")
 _FUNCTION = re.compile(r"(generator_)?function_\w+|method_definition|arrow_function|lambda")
 _CLASS = re.compile(
     r"(\w+_)?class_(definition|declaration)|(interface|enum|type_alias)_declaration"
@@ -83,14 +76,19 @@ def _defined(node: Node, local: bool, path: str) -> str:
     return ""
 
 
+def _parser(path: str) -> Parser | None:
+    language = language_of(path)
+    return parser_for(path, language) if language and language.name in _READ else None
+
+
 def _read(path: str, data: bytes) -> _Contents:
     found = _Contents()
-    grammar = _GRAMMARS.get(posixpath.splitext(path)[1])
-    if grammar is None:
+    parser = _parser(path)
+    if parser is None:
         found.words = _WORD.findall(decode(data))
         return found
     pending: list[tuple[Node, tuple[str, ...], bool]]
-    pending = [(Parser(Language(grammar())).parse(data).root_node, (), False)]
+    pending = [(parser.parse(data).root_node, (), False)]
     while pending:
         node, scope, local = pending.pop()
         kind = node.type
@@ -153,7 +151,7 @@ def interface_of(tree: Tree, source: Files, tests: Files, new_tests: str) -> Int
         texts += _messages(sorted(set(new.texts) - set(old.texts)), wanted, earlier)
         defined |= {place[-1] for place in new.names} - known
         found = list(_names(old, new, used))
-        if posixpath.splitext(path)[1] not in _GRAMMARS:
+        if _parser(path) is None:
             found = sorted(used.intersection(new.words) - known)[:_MOST]
         if found:
             listed = ", ".join(f"`{name}`" for name in found)

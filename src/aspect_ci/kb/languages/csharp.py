@@ -8,7 +8,7 @@ from functools import cached_property
 import tree_sitter_c_sharp
 from tree_sitter import Node
 
-from aspect_ci.kb.facts import Call, Import, Source, Symbol, dotted
+from aspect_ci.kb.facts import Call, Import, SourceFile, Symbol, dotted
 from aspect_ci.kb.files import ancestors
 from aspect_ci.kb.languages.base import Language
 from aspect_ci.kb.languages.nominal import METHODS, TYPES, NominalLinker, NominalReader
@@ -112,7 +112,7 @@ class CSharpLinker(NominalLinker):
         generic = re.match(rf"[^:(]* {short}<", symbol.signature)
         return symbol.name + _GENERIC if generic else symbol.name
 
-    def scopes(self, source: Source) -> list[list[str]]:
+    def scopes(self, source: SourceFile) -> list[list[str]]:
         usings = [found.module for found in source.imports if not found.names[0][1]]
         usings += self._global_usings.get(self._project_of(source.path), [])
         own = [source.namespace, *self.enclosing(source.namespace)]

@@ -3,7 +3,7 @@
 import tree_sitter_java
 from tree_sitter import Node
 
-from aspect_ci.kb.facts import Call, Import, Source, Symbol
+from aspect_ci.kb.facts import Call, Import, SourceFile, Symbol
 from aspect_ci.kb.languages.base import Language
 from aspect_ci.kb.languages.nominal import METHODS, TYPES, NominalLinker, NominalReader
 from aspect_ci.kb.languages.syntax import Role, child, is_field, items
@@ -65,7 +65,7 @@ class JavaReader(NominalReader):
 
 
 class JavaLinker(NominalLinker):
-    def scopes(self, source: Source) -> list[list[str]]:
+    def scopes(self, source: SourceFile) -> list[list[str]]:
         wildcards = [found.module for found in source.imports if found.names[0][0] == "*"]
         return [[source.namespace], wildcards]
 

@@ -8,10 +8,10 @@ from typing import ClassVar
 
 from tree_sitter import Node
 
-from aspect_ci.kb.facts import Call, Name, Ref, Source, Symbol, Value, dotted
+from aspect_ci.kb.facts import Call, Name, Ref, SourceFile, Symbol, Value, dotted
 from aspect_ci.kb.files import ancestors
 from aspect_ci.kb.languages.base import Linker
-from aspect_ci.kb.languages.syntax import DEEPEST, DOTTED, Reader, child, declaration, items
+from aspect_ci.kb.languages.syntax import DEEPEST, DOTTED, Reader, advice, child, declaration, items
 
 TYPES = {
     *("class_declaration", "interface_declaration", "enum_declaration", "record_declaration"),
@@ -34,6 +34,7 @@ class NominalReader(Reader):
     def read(self) -> None:
         self.members(self.root, self.source.top, 0)
         self.record_throws("object_creation_expression", "type")
+        self.record_environment()
         self.record_uses(None)
 
     def type_name(self, text: str) -> str:
@@ -96,9 +97,18 @@ class NominalReader(Reader):
     def calls(self, node: Node) -> Iterator[Call]:
         return map(self.annotation, self.annotations(node))
 
+    def _deprecation(self, node: Node) -> str | None:
+        tagged = self.deprecation_above(node)
+        for call in self.calls(node):
+            if call.verb in ("Deprecated", "Obsolete"):
+                message = call.argument(0)
+                return advice(message) if isinstance(message, str) else tagged or ""
+        return tagged
+
     def _type(self, node: Node, outer: Symbol, depth: int) -> None:
         symbol = self._symbol(node, outer)
         symbol.kind, symbol.namespace = "class", self.namespace
+        self.record_deprecation(symbol.name, self._deprecation(node))
         bases = [
             base
             for holder in node.children
@@ -113,6 +123,7 @@ class NominalReader(Reader):
 
     def _method(self, node: Node, outer: Symbol) -> None:
         symbol = self._symbol(node, outer)
+        self.record_deprecation(symbol.name, self._deprecation(node))
         first = self.add(symbol, node, outer)
         if first is not symbol:
             first.decorators += symbol.decorators
@@ -129,6 +140,7 @@ class NominalReader(Reader):
         end = child(node, "accessor_list", "arrow_expression_clause", "class_body")
         text = self._header(node, end.start_byte if end else node.end_byte)
         name = self.field(declarators[0], "name")
+        self.record_deprecation(dotted(outer.name, name), self._deprecation(node))
         if "serialVersionUID" not in text:
             short = re.sub(r"^(public|private|protected) ", "", text)
             outer.fields[name] = declaration(name, short)
@@ -147,7 +159,7 @@ class NominalReader(Reader):
 
 
 class NominalLinker(Linker):
-    def __init__(self, root: Path, files: frozenset[str], sources: list[Source]) -> None:
+    def __init__(self, root: Path, files: frozenset[str], sources: list[SourceFile]) -> None:
         super().__init__(root, files, sources)
         self._types: dict[str, list[Ref]] = defaultdict(list)
         for source in sources:
@@ -165,11 +177,11 @@ class NominalLinker(Linker):
         """The name that code knows a type by."""
         return symbol.name
 
-    def scopes(self, source: Source) -> list[list[str]]:
+    def scopes(self, source: SourceFile) -> list[list[str]]:
         """The namespaces in which a bare name is looked for: each group before the next."""
         raise NotImplementedError
 
-    def link(self, source: Source) -> None:
+    def link(self, source: SourceFile) -> None:
         aliases = {}
         for found in source.imports:
             if self.is_outside(found.module):
@@ -193,29 +205,34 @@ class NominalLinker(Linker):
                     self._bind(source, local, ref)
                     symbol.uses.add(local)
 
+    def library(self, imported: str) -> str:
+        parts = imported.split(".")
+        named = 1 if parts[0][:1].isupper() and parts[0] != "Microsoft" else 2
+        return "" if parts[0] in ("java", "System") else ".".join(parts[:named])
+
     def is_outside(self, name: str) -> bool:
         known = name in self._namespaces or name in self._types
         return not known and not any(above in self._types for above in self.enclosing(name))
 
-    def _bind(self, source: Source, name: str, ref: Ref | None) -> None:
+    def _bind(self, source: SourceFile, name: str, ref: Ref | None) -> None:
         source.bind(name, ref)
         # Types load when first used, so these edges form no load-time cycle.
         if ref and ref.path:
             source.depend(ref.path, eager=False)
 
-    def _nested(self, source: Source, symbol: Symbol, name: str) -> str:
+    def _nested(self, source: SourceFile, symbol: Symbol, name: str) -> str:
         holders = (symbol.name, *self.enclosing(symbol.name))
         inner = ((holder, source.symbols.get(dotted(holder, name))) for holder in holders if holder)
         return next((holder for holder, found in inner if found and found.kind == "class"), "")
 
-    def _in_scope(self, source: Source, scopes: list[list[str]], name: str) -> Ref | None:
+    def _in_scope(self, source: SourceFile, scopes: list[list[str]], name: str) -> Ref | None:
         for group in scopes:
             found = {full for scope in group if (full := dotted(scope, name)) in self._types}
             if found:
                 return self._closest(source, found.pop()) if len(found) == 1 else None
         return None
 
-    def _by_namespace(self, source: Source, scopes: list[list[str]], use: str) -> Ref | None:
+    def _by_namespace(self, source: SourceFile, scopes: list[list[str]], use: str) -> Ref | None:
         """A name that is written with its namespace, or the end of it."""
         head = use.partition(".")[0]
         for scope in ("", *(group[0] for group in scopes if len(group) == 1)):
@@ -223,13 +240,13 @@ class NominalLinker(Linker):
                 return self._qualified(source, dotted(scope, use))
         return None
 
-    def _qualified(self, source: Source, name: str) -> Ref | None:
+    def _qualified(self, source: SourceFile, name: str) -> Ref | None:
         for full in (name, *self.enclosing(name)):
             if full in self._types and (ref := self._closest(source, full)):
                 return Ref(ref.path, ref.name + name.removeprefix(full))
         return None
 
-    def _closest(self, source: Source, full: str) -> Ref | None:
+    def _closest(self, source: SourceFile, full: str) -> Ref | None:
         """Of several types with one full name, the one in the same part of the tree."""
         refs = self._types[full]
         if len(refs) == 1:

@@ -13,6 +13,7 @@ from aspect_ci.kb.languages.syntax import (
     DOTTED,
     Reader,
     Role,
+    advice,
     child,
     declaration,
     is_field,
@@ -35,13 +36,19 @@ _BINDING_FIELD = {
 }
 _SITES = (
     rb"(?:FastAPI|APIRouter|Flask|Blueprint|Router|include_router|register_blueprint|mount"
-    rb"|add_url_rule|add_api_route|register|urlpatterns\.(?:append|extend))\("
+    rb"|add_url_rule|add_api_route|register|urlpatterns\.(?:append|extend)"
+    rb"|add_typer|add_command|add_parser|connect|listen|add_middleware)\("
 )
-_DECORATOR_SITES = rb"@[\w.]+\.(?:get|post|put|patch|delete|head|options|\w*route|websocket)\("
+_DECORATOR_SITES = (
+    rb"@[\w.]+\.(?:(?:get|post|put|patch|delete|head|options|\w*route|websocket)\("
+    rb"|(?:command|group)\b)"
+)
 _TYPE = re.compile(
     r"([\w.]+)(?: \| None)?|(?:Annotated|Optional)\[\s*([\w.]+)\s*[,\]].*", re.DOTALL
 )
 _ASSIGNED = re.compile(rb"\n +((?:self\.)?)(\w+) = ([\w.]+)")
+_WARNING = re.compile(r"(warnings\.)?warn\(.*DeprecationWarning", re.DOTALL)
+_DEPRECATED = re.compile(r"\W*deprecated( alias| since| in|\W*[:.,\]-])", re.IGNORECASE)
 _MAIN = re.compile(r"""__name__ *== *["']__main__["']""")
 
 
@@ -50,7 +57,7 @@ class PythonReader(Reader):
 
     def read(self) -> None:
         source = self.source
-        source.top.doc = self._docstring(self.root)
+        source.top.doc = summary(self._docstring(self.root))
         self._block(self.root, source.top, 0)
         for keyword in self.find(rb"import\b"):
             if keyword.type == "import" and keyword.parent:
@@ -59,6 +66,7 @@ class PythonReader(Reader):
         wanted = {local for _, local in names}
         if not source.test:
             self._sites()
+            self.record_environment()
             self._assigned_types()
             for quote in self.find(rb"""["']\w+\.\w+\.[\w.]+["']"""):
                 if quote.type == "string_start":
@@ -118,14 +126,17 @@ class PythonReader(Reader):
         decorators = tuple(
             self._decorator(found) for found in whole.children if found.type == "decorator"
         )
+        docstring = self._docstring(body)
         symbol = Symbol(
             dotted(outer.name, name),
             "method" if outer.kind == "class" else "function",
             self.line(node.start_byte, colon.start_byte),
-            self._docstring(body),
+            summary(docstring),
             public=not name.startswith("_") or name in ("__init__", "__call__"),
             decorators=decorators,
         )
+        if not any(found.verb in ("overload", "setter") for found in decorators):
+            self.record_deprecation(symbol.name, self._deprecation(symbol, body, docstring))
         earlier = self.source.symbols.get(symbol.name)
         if earlier and any(found.verb == "overload" for found in earlier.decorators):
             earlier.signature, earlier.doc = symbol.signature, symbol.doc
@@ -139,6 +150,22 @@ class PythonReader(Reader):
         symbol.bases = tuple(base for base in bases if DOTTED.fullmatch(base))
         self._block(body, self.enter(symbol, whole), depth + 1)
         self.leave(whole, outer)
+
+    def _deprecation(self, symbol: Symbol, body: Node, docstring: str) -> str | None:
+        """From `@deprecated`, a warning that every call gives, or the docstring's first words."""
+        calls = [call for call in symbol.decorators if call.verb == "deprecated"]
+        if self.code.find(b"DeprecationWarning", body.start_byte, body.end_byte) >= 0:
+            for statement in items(body)[:3]:
+                if _WARNING.match(self.text(statement)):
+                    call = self.value(statement.named_children[0])
+                    calls += [call] if isinstance(call, Call) else []
+                elif child(statement, "block"):
+                    break  # It may return before the warning.
+        if calls:
+            message = calls[0].argument(0, "message", "reason")
+            parts = message.parts if isinstance(message, Joined) else [message]
+            return advice("".join(part if isinstance(part, str) else "…" for part in parts))
+        return advice(docstring) if _DEPRECATED.match(docstring) else None
 
     def _type_name(self, annotation: Node | None) -> str:
         found = _TYPE.fullmatch(self.text(annotation).strip("\"'")) if annotation else None
@@ -177,6 +204,9 @@ class PythonReader(Reader):
         if left is None or left.type != "identifier":
             return
         name = self.text(left)
+        if name == "__all__" and isinstance(names := self.value(right), list):
+            earlier_names = self.source.public_names or []
+            self.source.public_names = earlier_names + [n for n in names if isinstance(n, str)]
         routes = "patterns" in name or "urls" in name
         small = node.end_byte - node.start_byte < 600
         value = self.value(right) if small or routes else None
@@ -206,7 +236,7 @@ class PythonReader(Reader):
             first = first.next_named_sibling
         if self.source.test or first is None or first.type != "expression_statement":
             return ""
-        return summary(self.text(child(child(first, "string"), "string_content")))
+        return self.text(child(child(first, "string"), "string_content"))
 
     def _decorator(self, node: Node) -> Call:
         value = self.value(node.named_children[0])

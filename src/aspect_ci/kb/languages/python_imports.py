@@ -3,11 +3,12 @@
 import posixpath
 import sys
 from collections import Counter
+from collections.abc import Iterator
 from functools import cached_property
 from pathlib import Path
 
 from aspect_ci.common.file_roles import is_test_file
-from aspect_ci.kb.facts import Import, Ref, Source
+from aspect_ci.kb.facts import Import, Ref, SourceFile
 from aspect_ci.kb.files import ancestors
 from aspect_ci.kb.languages.base import Linker
 
@@ -18,7 +19,8 @@ _STANDARD = {name for name in sys.stdlib_module_names if name[0] != "_"} | {
     *("nis", "nntplib", "ossaudiodev", "pipes", "profiling", "smtpd", "sndhdr", "spwd", "sunau"),
     *("sre_compile", "sre_constants", "sre_parse", "telnetlib", "uu", "xdrlib"),
 }
-_PROJECT_FILES = ("pyproject.toml", "setup.py", "setup.cfg", "manage.py", "requirements.txt")
+_BUILD_FILES = ("pyproject.toml", "setup.py", "setup.cfg")
+_PROJECT_FILES = (*_BUILD_FILES, "manage.py", "requirements.txt")
 _INIT = "__init__.py"
 join = posixpath.join
 
@@ -26,7 +28,7 @@ join = posixpath.join
 class PythonLinker(Linker):
     """A namespace package goes by the `__init__.py` that it lacks."""
 
-    def __init__(self, root: Path, files: frozenset[str], sources: list[Source]) -> None:
+    def __init__(self, root: Path, files: frozenset[str], sources: list[SourceFile]) -> None:
         super().__init__(root, files, sources)
         self._folders = {f for path in files if path.endswith(".py") for f in ancestors(path)}
         absolute = {i.module for s in sources for i in s.imports if not i.module.startswith(".")}
@@ -47,7 +49,7 @@ class PythonLinker(Linker):
             ):
                 self._installed.setdefault(name, []).append(parent)
 
-    def link(self, source: Source) -> None:
+    def link(self, source: SourceFile) -> None:
         for found in source.imports:
             target = self.module(source.path, found.module)
             if target:
@@ -62,7 +64,7 @@ class PythonLinker(Linker):
                 if outside:
                     source.packages.add(found.module if name == "." else full)
 
-    def _link_inside(self, source: Source, found: Import, target: str) -> None:
+    def _link_inside(self, source: SourceFile, found: Import, target: str) -> None:
         for name, local in found.names:
             module = self.submodule(target, name) if name.isidentifier() else None
             if (module or target) in self.files:
@@ -76,6 +78,24 @@ class PythonLinker(Linker):
                 source.bind(local, Ref(module, ""))
             else:
                 source.bind(local, Ref(target, name))
+
+    def library(self, imported: str) -> str:
+        top = imported.partition(".")[0]
+        return "" if top in _STANDARD or top.startswith("_") else top
+
+    def entry_points(self) -> Iterator[tuple[str, str]]:
+        """Top-level packages of something installable, and their subpackages with `__all__`."""
+        for source in self.sources:
+            folder, _, file = source.path.rpartition("/")
+            if file != _INIT or not folder:
+                continue
+            root = next((f for f in ancestors(folder) if not self._is_package(f)), "")
+            name = folder.removeprefix(root).lstrip("/").replace("/", ".")
+            above = list(ancestors(join(root, "file")))[:2]
+            built = any(join(f, build) in self.files for f in above for build in _BUILD_FILES)
+            listed = source.public_names is not None
+            if built and "._" not in name and name.count(".") <= (1 if listed else 0):
+                yield name, source.path
 
     def submodule(self, path: str, name: str) -> str | None:
         folder, _, file = path.rpartition("/")

@@ -50,6 +50,7 @@ class ScriptReader(DefinitionReader):
         wanted = {local for found in source.imports for _, local in found.names}
         if not source.test:
             record_sites(self)
+            self.record_environment()
             self.record_throws("new_expression", "constructor")
             wanted.update(self.SELF, source.symbols, *(s.types for s in source.symbols.values()))
         values = self.record_uses(wanted)

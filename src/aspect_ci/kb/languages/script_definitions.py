@@ -37,6 +37,7 @@ class DefinitionReader(Reader):
         kind = given.type if given else ""
         body = given and given.child_by_field_name("value" if "alias" in kind else "body")
         header = self.line(node.start_byte, (body or node).start_byte) if body else ""
+        self._deprecation(name, node, whole)
         self.enter(symbol, node)
         if given and kind in FUNCTIONS:
             symbol.kind = "function"
@@ -50,12 +51,18 @@ class DefinitionReader(Reader):
             for member in items(body):
                 field = self.field(member, "name") or self.text(member)
                 symbol.fields.setdefault(field, self._declaration(field, member))
+                self._deprecation(dotted(name, field), member, member)
         else:
             symbol.kind = "type" if kind in TYPES else "value"
             symbol.signature = self._declaration(name, node)
             symbol.value = value(given) if node.end_byte - node.start_byte < 4000 else None
             self._shorten(symbol, given)
         self.leave(node, self.source.top)
+
+    def _deprecation(self, name: str, node: Node, whole: Node) -> None:
+        # Callers see the overloads of a function, and not the implementation that follows them.
+        if name not in self.source.symbols or not node.child_by_field_name("body"):
+            self.record_deprecation(name, self.deprecation_above(whole))
 
     def _shorten(self, symbol: Symbol, given: Node | None) -> None:
         """Shows the keys of a long object, and the name only of a function that wraps code."""
@@ -87,6 +94,7 @@ class DefinitionReader(Reader):
             name = self.field(member, "name") or self.field(member, "property")
             if not DOTTED.fullmatch(name.removeprefix("#")):
                 continue
+            self._deprecation(dotted(symbol.name, name), member, member)
             given = member.child_by_field_name("value")
             function = given if given and given.type in FUNCTIONS else member
             if function.type.endswith("field_definition"):

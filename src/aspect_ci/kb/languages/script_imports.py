@@ -1,13 +1,14 @@
 """Resolves JavaScript and TypeScript imports: relative, by tsconfig, and between workspaces."""
 
 import posixpath
+import re
 from collections.abc import Iterator
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
 from aspect_ci.common.file_roles import is_test_file
-from aspect_ci.kb.facts import Ref, Source, Value, dotted, listed
+from aspect_ci.kb.facts import Ref, SourceFile, Value, dotted, listed
 from aspect_ci.kb.files import ancestors, read_text
 from aspect_ci.kb.languages.base import Linker
 from aspect_ci.kb.languages.script_values import settings
@@ -15,6 +16,11 @@ from aspect_ci.kb.languages.script_values import settings
 _TYPED = (".ts", ".tsx", ".d.ts")
 _PLAIN = (".js", ".jsx")
 _CODE = (".ts", ".tsx", ".mts", ".cts", ".js", ".jsx", ".mjs", ".cjs")
+_BUILT_IN = {
+    *("assert", "async_hooks", "buffer", "child_process", "crypto", "dns", "events", "fs", "http"),
+    *("http2", "https", "module", "net", "os", "path", "perf_hooks", "process", "querystring"),
+    *("readline", "stream", "timers", "tls", "tty", "url", "util", "vm", "worker_threads", "zlib"),
+}
 # TypeScript names a file by what it compiles to.
 _COMPILED_FROM = {
     ".js": _TYPED,
@@ -59,13 +65,29 @@ def _substitutions(patterns: dict[str, Value], name: str) -> list[str]:
     return []
 
 
+def _package_of(name: str) -> str:
+    return "/".join(name.split("/")[: 2 if name.startswith("@") else 1])
+
+
+def _by_subpath(exports: Value) -> dict[str, Value]:
+    """A manifest's `exports` in its long form."""
+    by_path = any(key.startswith(".") for key in _mapping(exports))
+    return _mapping(exports) if by_path else {".": exports}
+
+
+def _sources_of(path: str) -> list[str]:
+    """A published file, then the sources that it is usually built from."""
+    stem = re.sub(r"^((dist|build|lib|out|esm|cjs)/)+|(\.d)?\.[cm]?[jt]s$", "", path)
+    return [path, f"src/{stem}", f"source/{stem}"]
+
+
 class ScriptLinker(Linker):
-    def __init__(self, root: Path, files: frozenset[str], sources: list[Source]) -> None:
+    def __init__(self, root: Path, files: frozenset[str], sources: list[SourceFile]) -> None:
         super().__init__(root, files, sources)
         self._settings: dict[str, dict[str, Value]] = {}
         self._configs: dict[str, _Config] = {}
 
-    def link(self, source: Source) -> None:
+    def link(self, source: SourceFile) -> None:
         for found in source.imports:
             target = self.module(source.path, found.module)
             outside = not target and not found.module.startswith((".", "/", "#", "@/", "~"))
@@ -90,6 +112,25 @@ class ScriptLinker(Linker):
                 return found
         return None
 
+    def library(self, imported: str) -> str:
+        package = _package_of(imported)
+        return "" if ":" in package or package in _BUILT_IN else package
+
+    def entry_points(self) -> Iterator[tuple[str, str]]:
+        own = {source.path for source in self.sources}
+        for package, folder in self._workspaces.items() if own else ():
+            if folder is None:
+                continue
+            manifest = self._read(_join(folder, "package.json"))
+            main: Value = [manifest.get(key) for key in ("exports", "module", "main")]
+            for inner, targets in _by_subpath(manifest.get("exports") or main).items():
+                built = [_join("", target) for target in _strings(targets)]
+                # Of a target's conditions, the last is the default.
+                guesses = (_join(folder, g) for path in built[::-1] for g in _sources_of(path))
+                found = next(filter(None, (self._file(guess, True) for guess in guesses)), None)
+                if found in own:
+                    yield package + inner[1:], found
+
     def _candidates(self, folder: str, name: str) -> Iterator[str]:
         if name.startswith(("./", "../")) or name in (".", ".."):
             yield _join(folder, name)
@@ -107,7 +148,7 @@ class ScriptLinker(Linker):
         yield from self._in_workspace(name)
 
     def _in_workspace(self, name: str) -> Iterator[str]:
-        package = "/".join(name.split("/")[: 2 if name.startswith("@") else 1])
+        package = _package_of(name)
         if (folder := self._workspaces.get(package)) is None:
             return
         inner = "." + name.removeprefix(package)
@@ -115,8 +156,7 @@ class ScriptLinker(Linker):
         if exports is None:
             yield _join(folder, inner)
         else:
-            by_path = any(key.startswith(".") for key in _mapping(exports))
-            for target in _substitutions(_mapping(exports) if by_path else {".": exports}, inner):
+            for target in _substitutions(_by_subpath(exports), inner):
                 yield _join(folder, target)
 
     @cached_property

@@ -1,4 +1,4 @@
-"""Finds the calls with which Express declares routers and routes."""
+"""Finds the calls with which Express declares routes, and those that emit or handle events."""
 
 from tree_sitter import Node
 
@@ -10,7 +10,10 @@ from aspect_ci.kb.languages.syntax import (
     parents,
 )
 
-_SITES = rb"(?:express|Router|(?<=\.)(?:use|get|post|put|patch|delete|head|options|all))\("
+_SITES = (
+    rb"(?:express|Router|(?<=\.)(?:use|get|post|put|patch|delete|head|options|all"
+    rb"|emit|on|once|pre))\("
+)
 
 
 def record_sites(reader: Reader) -> None:

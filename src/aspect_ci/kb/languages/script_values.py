@@ -24,6 +24,8 @@ def value(node: Node | None, depth: int = 0) -> Value:
     kind = node.type
     if kind in ("identifier", "member_expression", "shorthand_property_identifier"):
         return Name(text) if DOTTED.fullmatch(text := _text(node)) else None
+    if kind in ("true", "false"):
+        return Name(kind)
     if kind == "string":
         return _text(node)[1:-1]
     if kind == "template_string":

@@ -14,13 +14,18 @@ from typing import ClassVar
 from tree_sitter import Node
 
 from aspect_ci.common.text import decode
-from aspect_ci.kb.facts import Source, Symbol, dotted
+from aspect_ci.kb.facts import SourceFile, Symbol, dotted
 
 DEEPEST = 24
 DOTTED = re.compile(r"[^\W\d][\w$]*(\.[\w$]+)*|\$[\w$.]*")
 _CHAIN = re.compile(rb"([\w$\x80-\xff]+)(?:\s{0,80}[?!]?\.[\w$\x80-\xff]+)*")
 # A name of several words after a dot, on anything but the object itself.
 _MEMBER = re.compile(rb"\.(?<!self\.)(?<!this\.)(?<!super\(\)\.)([A-Za-z][a-z0-9]+[_A-Z]\w+)")
+_CALLED = re.compile(rb"\.(?<!self\.)(?<!this\.)(\w+)\(")
+_ENVIRONMENT = re.compile(
+    rb"""(?:env(?:iron(?:\.get\(|\[)|var=|\[|\()|EnvironmentVariable\()\s*["']([A-Z]\w+)["']"""
+    rb"|env\.([A-Z][A-Z\d_]+)\b"
+)
 _NEXT_NAME = re.compile(rb"\s{0,80}\.(\w+)")
 _SENTENCE = re.compile(r"(?<!e\.g)(?<!i\.e)(?<!\bvs)\.(\s|$)")
 _SECRET = re.compile(r"secret|passw|token\b|credential|key\b|dsn\b", re.IGNORECASE)
@@ -52,6 +57,13 @@ def summary(comment: str) -> str:
     return ""
 
 
+def advice(notice: str) -> str:
+    """The part of a deprecation notice that says what to use, or else its summary."""
+    paragraph = " ".join(re.split(r"\n\s*\n|\n\s*@", notice.strip(), maxsplit=1)[0].split())
+    found = re.search(r"\b([Uu]se|[Pp]refer|[Rr]eplaced by|in favou?r of) .*", paragraph)
+    return summary(found[0] if found and "not use" not in paragraph else paragraph)
+
+
 def declaration(name: str, text: str, longest: int = 120) -> str:
     """A field or constant as written, cut to length, without help text or a credential."""
     left, equals, right = text.partition("=")
@@ -81,19 +93,21 @@ def items(node: Node | None) -> list[Node]:
 
 
 class Reader:
-    """Fills one `Source` from its tree."""
+    """Fills one `SourceFile` from its tree."""
 
     SELF: ClassVar[tuple[str, ...]] = ("this",)
     # Whether a method reaches a field by its bare name.
     BARE_FIELDS: ClassVar[bool] = False
 
-    def __init__(self, source: Source, root: Node, code: bytes) -> None:
+    def __init__(self, source: SourceFile, root: Node, code: bytes) -> None:
         self.source = source
         self.root = root
         self.code = code
         # Where the innermost symbol changes, and to which.
         self._starts = [0]
         self._owners = [source.top]
+        # Names with a definition that is not deprecated.
+        self._current: set[str] = set()
 
     @staticmethod
     def repair(code: bytes) -> bytes:
@@ -132,7 +146,16 @@ class Reader:
                 yield node
 
     def comment_above(self, node: Node) -> str:
-        """The summary of a `/** */` or `///` comment."""
+        """The summary of a definition's doc comment."""
+        return summary(self._doc_comment(node))
+
+    def deprecation_above(self, node: Node) -> str | None:
+        """The advice of a doc comment's `@deprecated` tag; None if it has no such tag."""
+        _, tag, notice = self._doc_comment(node).partition("@deprecated")
+        return advice(re.sub(r"(?s)\A\s*@.*", "", notice)) if tag else None
+
+    def _doc_comment(self, node: Node) -> str:
+        """The text of a `/** */` or `///` comment, without its markup."""
         lines: list[str] = []
         above = node.prev_sibling
         while above and "comment" in above.type and self.text(above).startswith(("/**", "///")):
@@ -145,7 +168,7 @@ class Reader:
         if tagged := re.search(r"<summary>(.*?)</summary>", text, re.DOTALL):
             text = tagged[1]
         text = re.sub(r'\{@\w+ ([^}]*)\}|<\w+ \w+="([^"]*)" ?/>', r"\1\2", text)
-        return summary(re.sub(r"</?(p|code|c|b|em|i|inheritdoc) ?/?>", "", text))
+        return re.sub(r"</?(p|br|code|c|b|em|i|inheritdoc) ?/?>", "", text)
 
     def enter(self, symbol: Symbol, node: Node) -> Symbol:
         """Starts a definition; call `leave` after its members. A repeated name is one symbol."""
@@ -166,6 +189,20 @@ class Reader:
     def owner(self, node: Node) -> Symbol:
         return self._owners[bisect_right(self._starts, node.start_byte) - 1]
 
+    def record_deprecation(self, name: str, advice: str | None) -> None:
+        """Call it for each overload. A name is deprecated only if all of them are."""
+        if advice is None:
+            self._current.add(name)
+            self.source.deprecated.pop(name, None)
+        elif name not in self._current:
+            self.source.deprecated.setdefault(name, advice)
+
+    def record_environment(self) -> None:
+        for found in _ENVIRONMENT.finditer(self.code):
+            node = self.root.descendant_for_byte_range(found.start(), found.start() + 1)
+            if node and "identifier" in node.type:
+                self.source.environment_variables.add((found[1] or found[2]).decode())
+
     def record_raise(self, keyword: Node, error: str) -> None:
         if DOTTED.fullmatch(error) and error.rpartition(".")[2][0].isupper():
             self.owner(keyword).raises += (error,)
@@ -184,6 +221,7 @@ class Reader:
         """
         if not self.source.test:
             self.source.members = tuple({name.decode() for name in _MEMBER.findall(self.code)})
+        self.source.called_methods = frozenset(map(bytes.decode, _CALLED.findall(self.code)))
         heads = None if wanted is None else {name.encode() for name in wanted}
         bound: Counter[tuple[Symbol, str]] = Counter()
         used: set[tuple[Symbol, str, Role]] = set()

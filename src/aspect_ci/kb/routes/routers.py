@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from aspect_ci.kb.facts import Call, Name, Ref, Site, Source, Value, dotted
-from aspect_ci.kb.project import UNKNOWN, Project
+from aspect_ci.kb.codebase import UNKNOWN, Codebase
+from aspect_ci.kb.facts import Call, Name, Ref, Site, SourceFile, Value, dotted
 from aspect_ci.kb.routes.route import MOST_MOUNTS, Route, slashed
 
 # Package and constructor to whether it makes a whole application.
@@ -35,8 +35,8 @@ class _Mount(NamedTuple):
     guards: tuple[str, ...]
 
 
-def routes(project: Project) -> Iterator[Route]:
-    return _Tree(project).routes()
+def routes(codebase: Codebase) -> Iterator[Route]:
+    return _Tree(codebase).routes()
 
 
 def _guards(call: Call) -> tuple[str, ...]:
@@ -54,39 +54,39 @@ def _names(values: list[Value]) -> tuple[str, ...]:
 
 
 class _Tree:
-    def __init__(self, project: Project) -> None:
-        self.project = project
+    def __init__(self, codebase: Codebase) -> None:
+        self.codebase = codebase
         self.routers: dict[Ref, _Router] = {}
         self.mounts: dict[Ref, list[_Mount]] = defaultdict(list)
         self._prefixes: dict[Ref, list[tuple[str, tuple[str, ...]]]] = {}
-        self.sites = [(source, site) for source in project.main.values() for site in source.sites]
+        self.sites = [(source, site) for source in codebase.main.values() for site in source.sites]
         for source, site in self.sites:
             self._declare(source, site)
         for source, site in self.sites:
             if site.call.verb in _MOUNTS:
                 self._mount(source, site)
 
-    def _declare(self, source: Source, site: Site) -> None:
-        made = self.project.outside_name(source.path, site.call.function)
+    def _declare(self, source: SourceFile, site: Site) -> None:
+        made = self.codebase.outside_name(source.path, site.call.function)
         parts = [part for part in made.split(".") if part != "default"]
         if site.target and parts and (key := (parts[0], parts[-1])) in _MAKERS:
             prefix = site.call.argument(-1, "prefix", "url_prefix", default="")
             if "**" in site.call.keywords and not prefix and not _MAKERS[key]:
                 prefix = None
             self.routers[Ref(source.path, dotted(site.owner, site.target))] = _Router(
-                key[0], _MAKERS[key], self.project.string(source.path, prefix), _guards(site.call)
+                key[0], _MAKERS[key], self.codebase.string(source.path, prefix), _guards(site.call)
             )
 
-    def _router(self, source: Source, site: Site, name: str) -> Ref | None:
+    def _router(self, source: SourceFile, site: Site, name: str) -> Ref | None:
         for ref in (
             Ref(source.path, dotted(site.owner, name)),
-            self.project.resolve(source.path, name),
+            self.codebase.resolve(source.path, name),
         ):
             if ref in self.routers:
                 return ref
         return None
 
-    def _mount(self, source: Source, site: Site) -> None:
+    def _mount(self, source: SourceFile, site: Site) -> None:
         call = site.call
         parent = self._router(source, site, call.subject)
         children = [
@@ -98,21 +98,21 @@ class _Tree:
             guards = _guards(call)
             if call.verb in ("use", "mount"):
                 first = call.argument(0, "path")
-                prefix = self.project.string(source.path, first) if index else ""
+                prefix = self.codebase.string(source.path, first) if index else ""
                 if call.verb == "use":
                     if prefix == UNKNOWN and self._is_middleware(source, first):
                         prefix = ""
                     guards = _names(call.args[bool(prefix) : index])
                 self.mounts[child].append(_Mount(parent, prefix, guards))
             elif call.keywords.keys() & {"prefix", "url_prefix", "**"}:
-                given = self.project.string(source.path, call.argument(-1, "prefix", "url_prefix"))
+                given = self.codebase.string(source.path, call.argument(-1, "prefix", "url_prefix"))
                 self.mounts[child].append(_Mount(parent, given, guards))
             else:
                 self.mounts[child].append(_Mount(parent, None, guards))
 
-    def _is_middleware(self, source: Source, value: Value) -> bool:
-        ref = isinstance(value, Name) and self.project.definition(source.path, value.dotted)
-        return bool(ref and self.project.symbol(ref).kind == "function")
+    def _is_middleware(self, source: SourceFile, value: Value) -> bool:
+        ref = isinstance(value, Name) and self.codebase.definition(source.path, value.dotted)
+        return bool(ref and self.codebase.symbol(ref).kind == "function")
 
     def _reach(self, ref: Ref | None, depth: int = 0) -> list[tuple[str, tuple[str, ...]]]:
         """Each full prefix of a router, with the guards on the way to it."""
@@ -148,13 +148,13 @@ class _Tree:
                     tail = "" if express and prefix and own.path == "/" else own.path
                     yield own._replace(path=slashed(prefix, tail), guards=guards + own.guards)
 
-    def _python(self, source: Source, site: Site) -> Route:
+    def _python(self, source: SourceFile, site: Site) -> Route:
         call = site.call
         method = call.verb.upper()
         if call.verb in _ADDERS:
             listed = call.keywords.get("methods", ["GET"])
             names = listed if isinstance(listed, list) else [None]
-            method = "|".join(self.project.string(source.path, name).upper() for name in names)
+            method = "|".join(self.codebase.string(source.path, name).upper() for name in names)
         handler = site.target if not site.owner else ""
         if call.verb.startswith("add_"):
             flask = call.verb == "add_url_rule"
@@ -162,17 +162,17 @@ class _Tree:
             handler = view.dotted if isinstance(view, Name) else ""
             if isinstance(view, Call) and view.verb == "as_view":
                 handler, method = view.subject, method if "methods" in call.keywords else ""
-        path = self.project.string(source.path, call.argument(0, "path", "rule"))
-        ref = self.project.definition(source.path, handler)
+        path = self.codebase.string(source.path, call.argument(0, "path", "rule"))
+        ref = self.codebase.definition(source.path, handler)
         return Route(method, path, source.path, ref, _guards(call))
 
-    def _express(self, source: Source, site: Site, first: Call) -> Route | None:
+    def _express(self, source: SourceFile, site: Site, first: Call) -> Route | None:
         call = site.call
         on_path = first.verb == "route"
         handlers = call.args if on_path else call.args[1:]
         if call.verb not in _METHODS or not handlers:
             return None
-        path = self.project.string(source.path, first.argument(0) if on_path else call.args[0])
+        path = self.codebase.string(source.path, first.argument(0) if on_path else call.args[0])
         last = handlers[-1]
-        ref = self.project.definition(source.path, last.dotted) if isinstance(last, Name) else None
+        ref = self.codebase.definition(source.path, last.dotted) if isinstance(last, Name) else None
         return Route(call.verb.upper(), path, source.path, ref, _names(handlers[:-1]))

@@ -1,20 +1,24 @@
-"""context.md: clusters, request flows and outside services."""
+"""context.md: what fires when, libraries, environment variables and request flows."""
 
 import posixpath
 from collections import defaultdict
 from collections.abc import Iterator
 
-from aspect_ci.kb.facts import Ref
+from aspect_ci.kb import files
+from aspect_ci.kb.codebase import Codebase
+from aspect_ci.kb.facts import Ref, listed
 from aspect_ci.kb.graph import Graph
-from aspect_ci.kb.pages import Entry, Section, code, listing, listing_best
+from aspect_ci.kb.inventory import Inventory
+from aspect_ci.kb.pages import Bullet, Section, code, listing, listing_best, located, prose
 from aspect_ci.kb.routes.route import Route
 
-LARGEST_CLUSTER = 5
+MOST_HANDLERS = 4  # that get a line each
 DEEPEST_FLOW = 4
 _SERVICES = {
-    "Database": "sqlalchemy sqlmodel sqlite3 psycopg psycopg2 asyncpg pymysql MySQLdb pymongo "
-    "motor peewee pg mysql2 mongoose mongodb sequelize typeorm knex @prisma/client drizzle-orm "
-    "java.sql org.springframework.data org.springframework.jdbc Microsoft.EntityFrameworkCore "
+    "Database": "sqlalchemy sqlmodel sqlite3 sqlite_utils psycopg psycopg2 asyncpg pymysql "
+    "MySQLdb pymongo motor peewee pg mysql2 mongoose mongodb sequelize typeorm knex "
+    "@prisma/client drizzle-orm java.sql "
+    "org.springframework.data org.springframework.jdbc Microsoft.EntityFrameworkCore "
     "Dapper Npgsql",
     "HTTP client": "requests httpx urllib3 urllib.request http.client aiohttp.ClientSession axios "
     "node-fetch got ky undici java.net.http okhttp3 org.springframework.web.client RestSharp",
@@ -31,82 +35,90 @@ _SERVICES = {
 _KIND_OF = {name: kind for kind, names in _SERVICES.items() for name in names.split()}
 
 
-def sections(graph: Graph, routes: list[Route], models: dict[Ref, bool]) -> list[Section]:
+def sections(found: Inventory) -> list[Section]:
+    stored = {ref for ref, is_stored in found.models.items() if is_stored}
     return [
         Section(
-            "Module clusters",
-            "Files joined by imports that few other files share.",
-            3,
-            _clusters(graph),
+            "What fires when",
+            "Code that runs although nothing calls it by name.",
+            7,
+            [*_triggers(found), *_django_middleware(found.codebase)],
         ),
+        Section("Libraries and services", "", 3, _libraries(found.graph)),
+        Section("Environment variables", "", 2, _environment(found.codebase)),
         Section(
             "Request flows",
             "From a route to a stored model; each step names the next in its code.",
-            5,
-            _flows(graph, routes, {ref for ref, stored in models.items() if stored}),
+            1,
+            _flows(found.graph, found.routes, stored),
         ),
-        Section("External integrations", "", 3, _integrations(graph)),
     ]
 
 
-def _clusters(graph: Graph) -> Iterator[Entry]:
-    """Joins files along imports, the most exclusive first. A file that many use joins nothing."""
-    main = graph.project.main
-    users = {path: graph.outside_tests(graph.dependents[path]) for path in main}
-    needs: dict[str, int] = defaultdict(int)
-    for found in users.values():
-        for user in found:
-            needs[user] += 1
-    ties = sorted(
-        (len(found) * needs[user], user, path)
-        for path, found in users.items()
-        if len(found) <= 3 and main[path].symbols
-        for user in found
-        if main[user].symbols and len(found) * needs[user] <= 8
-    )
-    cluster = {path: [path] for path in main}
-    for _, user, path in ties:
-        first, second = cluster[user], cluster[path]
-        if first is not second and len(first) + len(second) <= LARGEST_CLUSTER:
-            first.extend(second)
-            cluster.update(dict.fromkeys(second, first))
-    for path, members in cluster.items():
-        if len(members) > 2 and path == min(members):
-            rank = sum(map(graph.file_rank, members))
-            yield Entry(f"- {listing(sorted(members), LARGEST_CLUSTER)}", rank)
+def _triggers(found: Inventory) -> Iterator[Bullet]:
+    for event, senders, handlers in found.triggers:
+        text = "- " + " from ".join(map(code, event.split(" from ")))
+        if senders:
+            text += f", sent by {located(senders[:6])},"
+        docs = [found.codebase.symbol(ref).doc if ref.name else "" for ref in handlers]
+        if any(docs) and len(handlers) <= MOST_HANDLERS:
+            text += f"{'' if event[0] == '@' else ' runs'}:" + "".join(
+                f"\n  - {located([ref])} {prose(doc)}".rstrip()
+                for ref, doc in zip(handlers, docs, strict=True)
+            )
+        else:
+            more = f" and {len(handlers) - 12} more" if len(handlers) > 12 else ""
+            text += f"{':' if event[0] == '@' else ' runs'} {located(handlers[:12])}{more}"
+        aside = all(files.is_tooling(ref.path) for ref in handlers)
+        yield Bullet(text, 0 if aside else 1 if event[0] == "@" else 2)
 
 
-def _flows(graph: Graph, routes: list[Route], stored: set[Ref]) -> Iterator[Entry]:
+def _django_middleware(codebase: Codebase) -> Iterator[Bullet]:
+    for source in codebase.main.values():
+        if setting := source.symbols.get("MIDDLEWARE"):
+            names = [name for name in listed(setting.value) if isinstance(name, str)]
+            if own := [name for name in names if codebase.mentioned(source, name)]:
+                yield Bullet(f"- Every request runs {listing(own, 8)}", 2)
+
+
+def _environment(codebase: Codebase) -> Iterator[Bullet]:
+    for path, source in codebase.main.items():
+        if (names := sorted(source.environment_variables)) and not files.is_tooling(path):
+            yield Bullet(f"- {code(path)}: {listing(names, 20)}", len(names))
+
+
+def _flows(graph: Graph, routes: list[Route], stored: set[Ref]) -> Iterator[Bullet]:
     flows: dict[Ref, tuple[Route, list[Ref]]] = {}
     steps: dict[Ref, list[Ref]] = {}
     for route in routes if stored else ():
         handler = route.handler
-        if handler and handler.path in graph.project.main and handler not in flows:
+        if handler and handler.path in graph.codebase.main and handler not in flows:
             flows[handler] = route, _way_to_storage(graph, handler, stored, steps)
-    told: dict[Ref, int] = defaultdict(int)
+    told: set[Ref] = set()
     for route, way in sorted(flows.values(), key=lambda f: (f[0].method == "GET", -len(f[1]))):
-        if way:
-            told[way[-1]] += 1
+        # One example for each model, and only where there are layers to learn.
+        if len({ref.path for ref in way}) > 2 and way[-1] not in told:
+            told.add(way[-1])
             chain = " → ".join(
                 code(ref.name) + (f" ({code(ref.path)})" if ref.path != before.path else "")
                 for before, ref in zip([Ref("", ""), *way], way, strict=False)
             )
             text = f"- {code(f'{route.method} {route.path}'.strip())}: {chain}"
-            yield Entry(text, len(way) - 10 * told[way[-1]], (route.path,))
+            yield Bullet(text, len(way), (route.path,))
 
 
 def _way_to_storage(
     graph: Graph, handler: Ref, stored: set[Ref], steps: dict[Ref, list[Ref]]
 ) -> list[Ref]:
     """A chain of functions to a stored model: the one that the route is named after, if any."""
-    project = graph.project
+    codebase = graph.codebase
     ways = [[handler]]
     seen = {handler}
     ends = []
     for way in ways:
         last = way[-1]
         if last not in steps:
-            symbols = project.sources[last.path].symbols
+            symbols = codebase.sources[last.path].symbols
             own = [symbols[last.name]]
             if own[0].kind == "class":
                 own += [s for name, s in symbols.items() if name.startswith(last.name + ".")]
@@ -116,7 +128,7 @@ def _way_to_storage(
                 ends.append([*way, ref])
             elif ref not in seen and len(way) < DEEPEST_FLOW and len(seen) < 200:
                 seen.add(ref)
-                if project.symbol(ref).kind in ("function", "method"):
+                if codebase.symbol(ref).kind in ("function", "method"):
                     ways.append([*way, ref])
     subject = f"{posixpath.basename(handler.path)} {handler.name} {handler.path}".lower()
 
@@ -126,15 +138,21 @@ def _way_to_storage(
     return max(ends, key=fitness, default=[])
 
 
-def _integrations(graph: Graph) -> Iterator[Entry]:
+def _libraries(graph: Graph) -> Iterator[Bullet]:
+    """Every outside library, and those parts of the standard one that reach a service."""
+    codebase = graph.codebase
     users: dict[str, set[str]] = defaultdict(set)
-    for path, source in graph.project.main.items():
-        for name in source.packages:
+    for path, source in codebase.main.items():
+        for imported in () if files.is_tooling(path) or source.is_migration else source.packages:
+            name = imported
             while name and name not in _KIND_OF:
                 name = name[: max(name.rfind("."), name.rfind("/"), 0)]
-            if name:
+            if name := name or codebase.linkers[source.language].library(imported):
                 users[name].add(path)
-    for name, found in users.items():
-        paths = sorted(found, key=lambda path: (-graph.file_rank(path), path))
+    others = sorted(set(users) - set(_KIND_OF), key=lambda name: (-len(users[name]), name))
+    if others:
+        yield Bullet(f"- Libraries: {listing_best(others, 20)}", 10**6)
+    for name in users.keys() & _KIND_OF.keys():
+        paths = sorted(users[name], key=lambda path: (-graph.file_rank(path), path))
         where = listing_best(paths, 3)
-        yield Entry(f"- {_KIND_OF[name]}: {code(name)}, imported by {where}", len(paths))
+        yield Bullet(f"- {_KIND_OF[name]}: {code(name)}, imported by {where}", len(paths))

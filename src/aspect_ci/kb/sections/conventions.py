@@ -6,11 +6,12 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 
 from aspect_ci.common.file_roles import is_test_file
-from aspect_ci.kb.facts import Ref, Source
-from aspect_ci.kb.files import ancestors
+from aspect_ci.kb.codebase import Codebase
+from aspect_ci.kb.facts import Call, Name, Ref
+from aspect_ci.kb.files import ancestors, is_tooling
 from aspect_ci.kb.graph import Graph
-from aspect_ci.kb.pages import Entry, Section, code, listing, listing_best
-from aspect_ci.kb.project import Project
+from aspect_ci.kb.inventory import Inventory
+from aspect_ci.kb.pages import Bullet, Section, code, listing, listing_best, located
 from aspect_ci.kb.routes.route import Route
 
 FEWEST = 5
@@ -20,25 +21,17 @@ _TEST_TOOLS = {
     *("org.mockito", "org.assertj", "Xunit", "NUnit.Framework", "Moq"),
 }
 _TEST_NAME = re.compile(r"^(test_)|(_test|tests|\.test|\.spec)\.\w+$")
-_CASES = {
-    "snake_case": re.compile(r"[a-z0-9]+(_[a-z0-9]+)+"),
-    "camelCase": re.compile(r"[a-z0-9]+([A-Z][a-z0-9]*)+"),
-    "PascalCase": re.compile(r"[A-Z][a-z0-9]+([A-Z][a-z0-9]*)*"),
-}
 
 
-def section(graph: Graph, routes: list[Route]) -> Section:
-    project = graph.project
-    lines = [*_handlers(graph, routes), *_errors(project), *_tests(project)]
-    by_language: dict[str, list[Source]] = defaultdict(list)
-    for source in project.main.values():
-        by_language[source.language].append(source)
-    for language, sources in sorted(by_language.items()):
-        if habits := [*_style(language, sources)]:
-            lines.append(f"{language}: {'; '.join(habits)}.")
-    lines += _shared_bases(project)
-    entries = [Entry(f"- {line}", -index, (f"{index:04}",)) for index, line in enumerate(lines)]
-    return Section("Conventions", "", 8, entries)
+def section(found: Inventory) -> Section:
+    codebase, graph = found.codebase, found.graph
+    lines = [*_tests(codebase), *_test_helpers(graph), *_errors(codebase)]
+    lines += _handlers(graph, found.routes)
+    lines += _import_style(codebase)
+    lines += _decorators(codebase)
+    lines += _families(found)
+    bullets = [Bullet(f"- {line}", -index, (f"{index:04}",)) for index, line in enumerate(lines)]
+    return Section("Conventions", "", 9, bullets)
 
 
 def _how_many(count: int, total: int) -> str:
@@ -53,48 +46,40 @@ def _commonest(counts: Counter[Ref], fewest: int, most: int) -> list[Ref]:
     return sorted(ref for _, ref in ranked[:most])
 
 
-def _located(refs: list[Ref]) -> str:
-    names = defaultdict(list)
-    for ref in refs:
-        names[ref.path].append(ref.name)
-    return "; ".join(
-        listing(found, len(found)) + (f" ({code(path)})" if path else "")
-        for path, found in sorted(names.items(), reverse=True)
-    )
-
-
 def _handlers(graph: Graph, routes: list[Route]) -> Iterator[str]:
-    project = graph.project
-    handlers = sorted({r.handler for r in routes if r.handler and r.handler.path in project.main})
+    codebase = graph.codebase
+    handlers = sorted({r.handler for r in routes if r.handler and r.handler.path in codebase.main})
     used: Counter[Ref] = Counter()
     for ref in handlers:
-        names = graph.used_by(ref.path, project.symbol(ref))
+        names = graph.used_by(ref.path, codebase.symbol(ref))
         used.update(found for found in names if found.path != ref.path)
     if shared := _commonest(used, max(3, len(handlers) // 4), 6):
-        yield f"Route handlers often use {_located(shared)}."
+        yield f"Route handlers often use {located(shared)}."
 
 
-def _errors(project: Project) -> Iterator[str]:
+def _errors(codebase: Codebase) -> Iterator[str]:
     raised: Counter[Ref] = Counter()
-    for path, source in project.main.items():
+    for path, source in codebase.main.items():
         for symbol in source.symbols.values():
             for name in symbol.raises:
-                found = project.resolve(path, name) or Ref("", name)
-                if not found.path or found.path in project.main:
-                    raised[found if found.name else Ref("", name)] += 1
+                found = codebase.resolve(path, name)
+                # A name that the file neither defines nor imports is the language's own.
+                if found and found.name and (not found.path or found.path in codebase.main):
+                    raised[found] += 1
     if common := _commonest(raised, 2, 6):
-        yield f"The errors raised most: {_located(common)}."
+        yield f"The errors raised most: {located(common)}."
 
 
-def _tests(project: Project) -> Iterator[str]:
-    tests = [source for source in project.written.values() if source.test]
+def _tests(codebase: Codebase) -> Iterator[str]:
+    tests = [source for source in codebase.written.values() if source.test]
     places: Counter[str] = Counter()
     for source in tests:
         folders = [f + "/" for f in ancestors(source.path) if f and is_test_file(f + "/")]
         if folders:
             places[folders[-1]] += 1
         elif found := _TEST_NAME.search(posixpath.basename(source.path)):
-            places["test_*.py" if found[1] else "*" + found[0]] += 1
+            beside = source.path if found[0] == "tests.py" == source.path else "*" + found[0]
+            places["test_*.py" if found[1] else beside] += 1
     places = Counter({name: n for name, n in places.items() if n > 1 or "*" not in name})
     if places:
         where = sorted(places, key=lambda place: (-places[place], place))
@@ -112,54 +97,76 @@ def _tests(project: Project) -> Iterator[str]:
                 for s in symbols
                 if any(d.verb == "fixture" and "name" not in d.keywords for d in s.decorators)
             ]
+            always = [s.name for s in symbols if any(map(_is_autouse, s.decorators))]
             if names:
-                yield f"Fixtures in {code(source.path)}: {listing(sorted(names), 12)}."
+                asked = listing(sorted(set(names) - set(always)), 24)
+                automatic = f"every test gets {listing(sorted(always), 8)}" if always else ""
+                both = "; ".join(filter(None, (asked, automatic)))
+                yield f"Fixtures in {code(source.path)}: {both}."
                 return
 
 
-def _style(language: str, sources: list[Source]) -> Iterator[str]:
-    # React components are named by React's rule, not the repo's.
-    sources = [source for source in sources if not source.path.endswith((".tsx", ".jsx"))]
-    symbols = [symbol for source in sources for symbol in source.symbols.values()]
-    functions = [s for s in symbols if s.kind in ("function", "method") and s.public]
-    names = [function.name.rpartition(".")[2] for function in functions]
-    cases = {case: sum(1 for n in names if form.fullmatch(n)) for case, form in _CASES.items()}
-    for case, count in cases.items():
-        if _how_many(count, sum(cases.values())):
-            yield f"function names are mostly {case}"
-    tallies = {
-        "are async": sum(bool(re.search(r"\basync\b", f.signature)) for f in functions),
-    }
-    if language == "Python":
-        typed = sum(" -> " in function.signature for function in functions)
-        tallies["declare a return type"] = typed
-        tallies["leave out the return type"] = len(functions) - typed
-    for habit, count in tallies.items():
-        if amount := _how_many(count, len(functions)):
-            yield f"{amount} public functions {habit}"
-    if language == "Python":
-        own = [
-            found.module.startswith(".")
-            for source in sources
-            for found in source.imports
-            if any((to := source.bindings.get(local)) and to.path for _, local in found.names)
-        ]
-        for form, count in (("relative", sum(own)), ("absolute", own.count(False))):
-            if amount := _how_many(count, len(own)):
-                yield f"{amount} imports of the repo's own modules are {form}"
+def _is_autouse(decorator: Call) -> bool:
+    return decorator.keywords.get("autouse") == Name("True")
 
 
-def _shared_bases(project: Project) -> Iterator[str]:
-    bases: Counter[Ref] = Counter()
-    decorators: Counter[Ref] = Counter()
-    for path, source in project.main.items():
+def _test_helpers(graph: Graph) -> Iterator[str]:
+    sources = graph.codebase.sources
+    shared = Counter(
+        {
+            ref: len(users)
+            for ref, users in graph.users.items()
+            if sources[ref.path].test and "." not in ref.name
+        }
+    )
+    if helpers := _commonest(shared, 2, 6):
+        yield f"Tests share {located(helpers)}."
+
+
+def _import_style(codebase: Codebase) -> Iterator[str]:
+    """What a file's own imports may not show, and what fails when it is guessed wrong."""
+    python: list[bool] = []
+    endings: Counter[str] = Counter()
+    for source in codebase.main.values():
+        for found in source.imports:
+            relative = found.module.startswith(".")
+            if source.language == "TypeScript" and relative:
+                endings[posixpath.splitext(found.module)[1]] += 1
+            elif source.language == "Python":
+                targets = (source.bindings.get(local) for _, local in found.names)
+                python += [relative] if any(to and to.path for to in targets) else []
+    for form, count in (("relative", sum(python)), ("absolute", python.count(False))):
+        if amount := _how_many(count, len(python)):
+            yield f"In Python, {amount} imports of the repo's own modules are {form}."
+    for ending in (".js", ".ts"):
+        if amount := _how_many(endings[ending], endings.total()):
+            yield f"In TypeScript, {amount} relative imports end in {code(ending)}."
+
+
+def _decorators(codebase: Codebase) -> Iterator[str]:
+    used: Counter[Ref] = Counter()
+    for path, source in codebase.main.items():
         for symbol in source.symbols.values():
-            wrappers = [call.function for call in symbol.decorators]
-            for counts, names in ((bases, symbol.bases), (decorators, wrappers)):
-                for ref in (project.definition(path, name) for name in names):
-                    if ref and ref.path in project.main:
-                        counts[ref] += 1
-    if common := _commonest(decorators, 3, 5):
-        yield f"The repo's own decorators used most: {_located(common)}."
-    if common := _commonest(bases, 3, 5):
-        yield f"The repo's own types extended most: {_located(common)}."
+            for ref in (codebase.definition(path, call.function) for call in symbol.decorators):
+                if ref and ref.path in codebase.main:
+                    used[ref] += 1
+    if common := _commonest(used, 3, 5):
+        yield f"The repo's own decorators used most: {located(common)}."
+
+
+def _families(found: Inventory) -> Iterator[str]:
+    """Each class at the top of a hierarchy, with all that extend it. The largest come first."""
+    codebase = found.codebase
+    families = defaultdict(list)
+    for path, source in codebase.main.items():
+        for symbol in () if is_tooling(path) else source.symbols.values():
+            if symbol.bases and not found.is_deprecated(ref := Ref(path, symbol.name)):
+                own = [base for base in codebase.lineage(ref)[1:] if base.path in codebase.main]
+                # A mixin stands for a hierarchy only where there is no other base.
+                own = [base for base in own if "mixin" not in base.name.lower()] or own
+                if own:
+                    families[own[-1]].append(symbol.name)
+    for base in sorted(families, key=lambda base: (-len(families[base]), base)):
+        names = sorted({name for name in families[base] if not name.startswith("_")})
+        if len(names) > 1:
+            yield f"{located([base])} is the base of {listing(names, 24)}."

@@ -1,47 +1,52 @@
 """Parses a folder's files, and follows names from one file to another."""
 
 import pickle
-import posixpath
 from pathlib import Path
 
 from aspect_ci.common.file_roles import is_test_file
 from aspect_ci.kb import Parsed, files
-from aspect_ci.kb.facts import Call, Joined, Name, Ref, Source, Symbol, Value, dotted
-from aspect_ci.kb.languages import LANGUAGES
+from aspect_ci.kb.facts import Call, Joined, Name, Ref, SourceFile, Symbol, Value, dotted
+from aspect_ci.kb.languages import LANGUAGES, language_of
 from aspect_ci.kb.languages.base import Language, Linker
 from aspect_ci.kb.parsing import LARGEST_FILE, syntax_tree
 
 LONGEST_CHAIN = 40
 UNKNOWN = "…"
-_BY_SUFFIX = {suffix: language for language in LANGUAGES for suffix in language.grammars}
 
 
-def language_of(path: str) -> Language | None:
-    return _BY_SUFFIX.get(posixpath.splitext(path)[1])
+def _example_folders(code: dict[str, SourceFile]) -> set[str]:
+    """Those named like examples, unless the product imports them or has no other code."""
+    product = [source for path, source in code.items() if not files.example_folder(path)]
+    needed = [to for s in product if not files.is_tooling(s.path) for to in s.edges]
+    needed += [path for path in code if path.endswith("/apps.py") and path.count("/") == 1]
+    named = set(map(files.example_folder, code)) - {"", *map(files.example_folder, needed)}
+    return named if any(not files.is_tooling(source.path) for source in product) else set()
 
 
-class Project:
+class Codebase:
     def __init__(self, root: Path, paths: list[str], parsed: Parsed | None = None) -> None:
         self.root = root
         self._parsed = parsed
         self.files = frozenset(paths)
-        self.sources: dict[str, Source] = {}
+        self.sources: dict[str, SourceFile] = {}
         # Path to the reason why it was not read.
         self.skipped: dict[str, str] = {}
-        self._linkers: dict[str, Linker] = {}
+        self.linkers: dict[str, Linker] = {}
         self._resolved: dict[tuple[str, str, bool], Ref | None] = {}
         for path in paths:
             if language := language_of(path):
                 self._parse(path, language)
         for language in LANGUAGES:
             own = [source for source in self.sources.values() if source.language == language.name]
-            linker = self._linkers[language.name] = language.linker(root, self.files, own)
+            linker = self.linkers[language.name] = language.linker(root, self.files, own)
             for source in own:
                 linker.link(source)
             self.skipped |= dict.fromkeys(linker.unreadable, "does not parse")
         # What the KB describes. Generated files are read only to follow names through them.
         self.written = {path: s for path, s in self.sources.items() if not s.generated}
-        self.main = {path: s for path, s in self.written.items() if not s.test}
+        code = {path: s for path, s in self.written.items() if not s.test}
+        examples = _example_folders(code)
+        self.main = {p: s for p, s in code.items() if files.example_folder(p) not in examples}
 
     def _parse(self, path: str, language: Language) -> None:
         with (self.root / path).open("rb") as file:
@@ -53,7 +58,9 @@ class Project:
         generated = files.is_generated(path, code)
         tree = syntax_tree(path, language, code)
         if not isinstance(tree, str):
-            source = self.sources[path] = Source(path, language.name, is_test_file(path), generated)
+            source = self.sources[path] = SourceFile(
+                path, language.name, is_test_file(path), generated, files.generated_header(code)
+            )
             language.reader(source, tree, code).read()
             if self._parsed is not None:
                 self._parsed[path] = code, pickle.dumps(source)  # a copy, as linking changes it
@@ -63,8 +70,8 @@ class Project:
     def edges(self) -> list[tuple[str, str]]:
         return sorted((path, to) for path, source in self.sources.items() for to in source.edges)
 
-    def module(self, source: Source, name: str) -> str | None:
-        return self._linkers[source.language].module(source.path, name)
+    def module(self, source: SourceFile, name: str) -> str | None:
+        return self.linkers[source.language].module(source.path, name)
 
     def resolve(self, path: str, name: str, outside: bool = False, depth: int = 0) -> Ref | None:
         """Where a dotted name in a file is defined. `outside` asks as an importer would."""
@@ -99,10 +106,10 @@ class Project:
         if not name:
             return Ref(path, "")
         language = language_of(path)
-        inner = outside and language and self._linkers[language.name].submodule(path, head)
+        inner = outside and language and self.linkers[language.name].submodule(path, head)
         return self.resolve(inner, rest, True, depth) if inner else None
 
-    def mentioned(self, source: Source, text: str) -> Ref | None:
+    def mentioned(self, source: SourceFile, text: str) -> Ref | None:
         """What a string like "shop.middleware.Audit" names."""
         module, _, name = text.rpartition(".")
         path = self.module(source, module)
