@@ -4,72 +4,62 @@ import asyncio
 import os
 import platform
 import shutil
-import sys
-from collections.abc import Mapping
 from pathlib import Path
 
 import filelock
-import uv
 
 from aspect_ci.agents.presets import preset_of
-from aspect_ci.common.errors import InputError
+from aspect_ci.common.errors import InputError, Unavailable
+from aspect_ci.common.scratch import scratch_folder
 from aspect_ci.common.store import digest
-from aspect_ci.common.text import decode
 from aspect_ci.records.model import ModelSpec
+from aspect_ci.sandbox import toolchains
+from aspect_ci.sandbox.installer import Installer, InstallFailed, Steps
+from aspect_ci.sandbox.runtimes import find_python, python_request
 
-TIMEOUT = 1800
 
-
-def _commands(model: ModelSpec, folder: Path) -> list[list[str]]:
+def _steps(model: ModelSpec, cache: Path, folder: Path) -> Steps:
     preset = preset_of(model)
     named: dict[str, list[str]] = {}
     for package in preset.packages:
         index, _, name = package.partition(":")
         named.setdefault(index, []).append(name)
-    commands = []
+    commands, tools = [], []
     if "pypi" in named:
-        program, venv = uv.find_uv_bin(), str(folder / "venv")
-        python = preset.python or str(Path(sys.executable).resolve())
+        python = find_python(model.label, python_request(preset.python or None, ""), cache)
+        tools.append(toolchains.programs([python]))
+        venv = str(folder / "venv")
         commands += [
-            [program, "venv", "--no-project", "--python", python, venv],
+            ["uv", "venv", "--no-project", "--python", str(python), venv],
             # The folder is read-only when the agent runs, so it could not keep its bytecode.
-            [program, "pip", "install", "--compile-bytecode", "--python", venv, *named["pypi"]],
+            ["uv", "pip", "install", "--compile-bytecode", "--python", venv, *named["pypi"]],
         ]
     if "npm" in named:
         if not shutil.which("npm"):
             raise InputError(f"{model.label} is installed with npm. Install Node.js, which has it.")
+        tools.append(toolchains.installed("node"))
         options = ["--ignore-scripts", "--no-audit", "--no-fund", "--prefix", str(folder)]
         commands.append(["npm", "install", *options, *named["npm"]])
-    return commands
+    return Steps("agent", commands, folder, [folder], toolchains.joined(tools), {})
 
 
-async def _run(model: ModelSpec, command: list[str], folder: Path, env: Mapping[str, str]) -> None:
-    process = await asyncio.create_subprocess_exec(
-        *command,
-        cwd=folder,
-        env=env,
-        stdin=asyncio.subprocess.DEVNULL,
-        stdout=asyncio.subprocess.PIPE,
-        stderr=asyncio.subprocess.STDOUT,
-    )
+async def _fill(model: ModelSpec, cache: Path, folder: Path) -> None:
+    shutil.rmtree(folder, ignore_errors=True)
+    folder.mkdir()
+    steps = await asyncio.to_thread(_steps, model, cache, folder)
+    failed = f"{model.label}: installing {', '.join(preset_of(model).packages)} failed"
     try:
-        output, _ = await asyncio.wait_for(process.communicate(), TIMEOUT)
-    except TimeoutError:
-        output = f"Nothing, in {TIMEOUT} seconds.".encode()
-    finally:
-        if process.returncode is None:
-            process.kill()
-            await process.wait()
-    if process.returncode:
-        said = decode(output)[-2000:]
-        raise InputError(
-            f"{model.label}: installing {', '.join(preset_of(model).packages)} failed. Check the "
-            f"network and `packages`. The installer said:\n{said}"
-        )
+        with scratch_folder(cache) as scratch:
+            # Its downloads are not shared with repos, whose build scripts could change them.
+            await Installer(scratch, scratch / "downloads").run(steps)
+    except InstallFailed as error:
+        raise InputError(f"{failed}. Check `packages`. The installer said:\n{error}") from None
+    except Unavailable as error:
+        raise Unavailable(f"{failed}. Try again later. The installer said:\n{error}") from None
 
 
-async def install(model: ModelSpec, cache: Path, env: Mapping[str, str]) -> Path | None:
-    """The folder that holds the agent's packages, if it has any. `env` is for the installers."""
+async def install(model: ModelSpec, cache: Path) -> Path | None:
+    """The folder that holds the agent's packages, if it has any."""
     preset = preset_of(model)
     if not preset.packages:
         return None
@@ -79,10 +69,8 @@ async def install(model: ModelSpec, cache: Path, env: Mapping[str, str]) -> Path
     async with filelock.AsyncFileLock(f"{folder}.lock", run_in_executor=False):
         whole, python = folder / "installed", folder / "venv/bin/python"
         if not whole.exists() or (python.is_symlink() and not python.exists()):
-            shutil.rmtree(folder, ignore_errors=True)
-            folder.mkdir()
-            for command in _commands(model, folder):
-                await _run(model, command, folder, env)
+            await _fill(model, cache, folder)
+            whole.unlink(missing_ok=True)  # an installer may have left a link there
             whole.touch()
         os.utime(folder)  # in use, so not to be swept
     return folder

@@ -18,7 +18,6 @@ from aspect_ci.records.answer import AgentWork, Answer, total_usage
 from aspect_ci.records.model import ModelSpec
 from aspect_ci.sandbox.agent_host import Left, Visit
 from aspect_ci.sandbox.bubblewrap import toolchain
-from aspect_ci.sandbox.nox_session import installer_env
 from aspect_ci.testing import Tester, WorkerFailed
 
 AT_ONCE = 4
@@ -81,7 +80,7 @@ class AgentRuns:
         project, model = self._work.project, request.model
         task = self._work.tasks[request.cell.repo, request.cell.task]
         brief = self._work.briefs[request.cell]
-        installed = await install(model, project.cache, installer_env())
+        installed = await install(model, project.cache)
         path = (await self._tester.runner(task)).place.env["PATH"]
         program = find_program(model, self._work.suite.scripts, installed, path, toolchain)
         return Visit(

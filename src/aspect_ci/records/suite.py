@@ -51,6 +51,11 @@ class RunnerSpec(Record):
     memory: PositiveInt = Field(2048, description="Megabytes for one cell, its files included.")
     workdir: RepoPath = Field(".", description="The folder to install and test in.")
     python: str | None = Field(None, description="A version, or the path of an interpreter.")
+    node: str | None = Field(
+        None,
+        pattern=r"^v?\d+(\.\d+){0,2}$",
+        description="A version of Node.js, such as 22. Default: the one on PATH.",
+    )
     install: Texts | None = Field(
         None, description="Shell commands that fill the environment, in place of detection."
     )
@@ -97,6 +102,7 @@ class Tree:
     digest: str
     blobs: Mapping[str, str]  # path to git's id for its content
     commit: str = ""
+    committed: int = 0  # the commit's time, in seconds since 1970
 
 
 @dataclass(frozen=True)

@@ -63,13 +63,7 @@ def _lay_out(visit: Visit, built: Path, folder: Path) -> dict[str, Path]:
     for path, text in visit.files.items():
         with (folder / "tree" / path).open("x", encoding="utf-8") as file:
             file.write(text)
-
-    def source_copies(parent: str, names: list[str]) -> list[str]:
-        """setuptools leaves these, from a tree that may be later than this task's."""
-        in_build = os.path.basename(parent) == "build"
-        return [name for name in names if in_build and name.startswith(("lib", "bdist"))]
-
-    shutil.copytree(built, folder / "built", symlinks=True, ignore=source_copies)
+    shutil.copytree(built, folder / "built", symlinks=True)
     mounts = {DATA: folder}
     for number, (path, data) in enumerate(visit.scripts.items()):
         mounts[path] = folder / f"script-{number}"

@@ -1,4 +1,4 @@
-"""The bubblewrap command that a worker runs in: no network, no home, no outer variables."""
+"""The bubblewrap command that tests, agents and installers run in. It hides the user's files."""
 
 import functools
 import os
@@ -18,17 +18,22 @@ Isolation = Literal["nested", "single", "none"]
 
 INSIDE = Path(__file__).with_name("inside")
 INSIDE_MOUNT = "/aspect/code"
+SYSTEM_PATH = tuple(map(Path, ("/usr/local/bin", "/usr/bin", "/bin", "/usr/sbin", "/sbin")))
 _SYSTEM = ("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64")
 _CHECKOUTS = ("/usr/src", "/usr/local/src")  # where containers keep the user's own files
 _ETC = (
-    "alternatives fonts java* ld.so.cache ld.so.conf* localtime mime.types os-release protocols "
-    "python3* services ssl/certs ssl/openssl.cnf timezone"
+    "alternatives fonts java* ld.so.cache ld.so.conf* localtime maven/logging maven/m2.conf "
+    "mime.types os-release protocols python3* services ssl/certs ssl/openssl.cnf timezone"
+)
+_ETC_FOR_NETWORK = (
+    "ca-certificates crypto-policies gai.conf host.conf hosts pki/ca-trust pki/tls/cert.pem "
+    "pki/tls/certs resolv.conf ssl/cert.pem"
 )
 _IDENTITY = {
     "passwd": f"root:x:0:0::{HOME}:/bin/sh\ntester:x:{UID}:{UID}::{HOME}:/bin/sh\n",
     "group": f"root:x:0:\ntester:x:{UID}:\n",
     "hosts": "127.0.0.1 localhost sandbox\n::1 localhost\n",
-    "nsswitch.conf": "passwd: files\ngroup: files\nhosts: files\n",
+    "nsswitch.conf": "passwd: files\ngroup: files\nhosts: files dns\n",
 }
 _WITHOUT = "To run them unprotected all the same, pass --no-sandbox."
 
@@ -55,18 +60,27 @@ def sandbox_command(
     scratch: Path,
     *,
     nested: bool = False,
+    network: bool = False,
     read: Iterable[Path] = (),
     read_at: Mapping[str, Path] = {},
     write_at: Mapping[str, Path] = {},
     empty: Iterable[Path] = (),
-    env: Mapping[str, str] = {},
+    env: Mapping[str, str] | None = {},
 ) -> list[str]:
-    """Add the program to it. `read` keeps its paths; `empty` folders are writable, in memory."""
+    """The command up to the program's name.
+
+    `read` paths are mounted where they are, and `empty` folders are writable, in memory. With
+    `env=None` the program gets bubblewrap's own variables, which keeps them off the command line.
+    """
     user = "0" if nested else str(UID)
     command = [shutil.which("bwrap") or "bwrap", "--unshare-all", "--unshare-user", "--as-pid-1"]
     command += ["--uid", user, "--gid", user, "--hostname", "sandbox"]
     command += ["--cap-add" if nested else "--cap-drop", "ALL"]
-    command += ["--die-with-parent", "--new-session", "--clearenv", "--chdir", "/"]
+    command += ["--die-with-parent", "--new-session", "--chdir", "/"]
+    if network:
+        command.append("--share-net")
+    if env is not None:
+        command.append("--clearenv")
     command += ["--proc", "/proc", "--dev", "/dev", "--dir", DATA, "--dir", SCRATCH]
     if not nested:  # root can write to the kernel's settings, even with no capabilities
         command += ["--ro-bind", "/proc/sys", "/proc/sys"]
@@ -79,19 +93,21 @@ def sandbox_command(
         command += ["--tmpfs", folder]
     for folder in (*PRIVATE, *map(str, empty)):
         command += ["--tmpfs", folder]
-    etc = [path for pattern in _ETC.split() for path in Path("/etc").glob(pattern) if path.exists()]
-    mounts = {str(path): path for path in (*etc, *read)}
+    readable = {}
     for name, text in _IDENTITY.items():
-        mounts[f"/etc/{name}"] = file = scratch / name
+        readable[f"/etc/{name}"] = file = scratch / name
         if not file.exists():
             file.write_text(text)
-    for target, source in {**mounts, INSIDE_MOUNT: INSIDE, **read_at}.items():
-        command += ["--ro-bind", str(source), target]
-    for target, source in write_at.items():
-        command += ["--bind", str(source), target]
+    patterns = f"{_ETC} {_ETC_FOR_NETWORK}" if network else _ETC
+    etc = [path for name in patterns.split() for path in Path("/etc").glob(name) if path.exists()]
+    readable |= {str(path): path for path in (*etc, *read)} | {INSIDE_MOUNT: INSIDE, **read_at}
+    mounts = {target: ("--ro-bind", source) for target, source in readable.items()}
+    mounts |= {target: ("--bind", source) for target, source in write_at.items()}
+    for target, (how, source) in sorted(mounts.items()):  # a folder before what is inside it
+        command += [how, str(source), target]
     for folder in (*filter(os.path.isdir, _CHECKOUTS), "/dev", "/"):
         command += ["--remount-ro", folder]
-    for name, value in env.items():
+    for name, value in (env or {}).items():
         command += ["--setenv", name, value]
     return [*command, "--"]
 

@@ -1,274 +1,137 @@
-"""Builds a repo's environment through its nox session, once for each content hash."""
+"""Gives each tree its environment. Trees that would install the same thing share one."""
 
 import asyncio
-import json
 import os
-import platform
 import re
 import shutil
-import sys
-import tempfile
-from dataclasses import dataclass
+from dataclasses import replace
+from datetime import date, timedelta
 from pathlib import Path
-from urllib.parse import unquote, urlsplit
 
 import filelock
-import uv
-from packaging.specifiers import InvalidSpecifier, SpecifierSet
 
-from aspect_ci.common.errors import InputError
-from aspect_ci.common.git import git
+from aspect_ci.common.errors import InputError, Unavailable
 from aspect_ci.common.store import Store, digest
-from aspect_ci.common.text import read_text
-from aspect_ci.records.base import Record
 from aspect_ci.records.suite import RunnerSpec, Tree
-from aspect_ci.sandbox.nox_session import end_session, installer_env, start_session, tail
-from aspect_ci.sandbox.recipe import PINS, Recipe
+from aspect_ci.sandbox import toolchains
+from aspect_ci.sandbox.bubblewrap import Isolation
+from aspect_ci.sandbox.build import Build, BuildFailed
+from aspect_ci.sandbox.installer import Installer
+from aspect_ci.sandbox.layout import Environment, Installed, Layout
+from aspect_ci.sandbox.recipe import Recipe, recipe_for
+from aspect_ci.sandbox.runtimes import find_node, find_python, python_request
+from aspect_ci.sandbox.slots import Slots
+from aspect_ci.sandbox.toolchains import Tools
 
-INSTALL_TIMEOUT = 3600
-_LAYOUT = 1
-
-
-class Installed(Record):
-    """Written last, so it also marks the environment as whole."""
-
-    fingerprint: str  # of the versions that were installed
-    editable: bool
-    editable_paths: tuple[str, ...]
-
-
-@dataclass(frozen=True)
-class Layout:
-    """Where the parts of one environment are."""
-
-    repo: str
-    folder: Path
-
-    @property
-    def session(self) -> str:
-        return re.sub(r"[^a-z0-9]+", "-", self.repo.lower()).strip("-") or "repo"
-
-    @property
-    def envdir(self) -> Path:
-        return self.folder / "nox"
-
-    @property
-    def venv(self) -> Path:
-        """Where the session's name would make too long a path, nox chooses another."""
-        return next(self.envdir.glob("*/pyvenv.cfg"), self.envdir / self.session / "_").parent
-
-    @property
-    def python(self) -> Path:
-        return self.venv / "bin" / "python"
-
-    @property
-    def project(self) -> Path:
-        """Where the repo was installed, and so where each cell's copy is mounted."""
-        return self.folder / "project"
-
-    @property
-    def built(self) -> Path:
-        """What installing added to the tree, which each cell's copy gets too."""
-        return self.folder / "built"
-
-    @property
-    def modules(self) -> Path:
-        """node_modules folders, which are too large to copy."""
-        return self.folder / "modules"
-
-    @property
-    def bytecode(self) -> Path:
-        return self.folder / "bytecode"
+_VERSION = 2  # of how environments are built; raise it when stored ones would no longer hold
+_NAMES = {"go": "Go", "rust": "Rust", "java": "Java", "node": "Node.js"}
 
 
-@dataclass(frozen=True)
-class Environment(Layout):
-    installed: Installed
+def _dates(month: str) -> list[str]:
+    """The dates to resolve at, in turn. A commit may need a release from later in its month."""
+    if not month:
+        return [""]
+    first = date.fromisoformat(f"{month}-01")
+    return [str(first), str((first + timedelta(days=31)).replace(day=1)), ""]
 
 
-def _interpreter(wanted: str | None, requires: str) -> str:
-    """This Python where the repo allows it; otherwise a version for nox to find or download."""
-    ours = platform.python_version()
-    if wanted is None:
-        try:
-            allowed = SpecifierSet(requires)
-        except InvalidSpecifier:
-            allowed = SpecifierSet()
-        minors = sorted(range(8, 20), key=lambda minor: abs(minor - sys.version_info.minor))
-        fitting = [f"3.{minor}" for minor in minors if f"3.{minor}.99" in allowed]
-        wanted = ours if ours in allowed or not fitting else fitting[0]
-    if f"{ours}.".startswith(f"{wanted}."):
-        return str(Path(sys.executable).resolve())
-    pyenv = Path(os.environ.get("PYENV_ROOT", Path.home() / ".pyenv"), "versions")
-    if re.fullmatch(r"[\d.]+", wanted):  # pyenv's shims refuse a version that is not selected
-        for folder in (pyenv / wanted, *sorted(pyenv.glob(f"{wanted}.*"), reverse=True)):
-            if (folder / "bin/python").exists():
-                return str(folder / "bin/python")
-    return wanted
+def _not_before_python(month: str, python: Path) -> str:
+    """Packages from before a Python's first January rarely work on it."""
+    minor = re.search(r"3\.(\d+)$", python.name)
+    return max(month, f"{2012 + int(minor[1])}-01") if month and minor else month
 
 
-def locate(cache: Path, repo: str, runner: RunnerSpec, recipe: Recipe) -> Layout:
-    python = _interpreter(runner.python, recipe.requires_python)
-    key = digest(_LAYOUT, repo, python, runner.workdir, bool(runner.test_command), vars(recipe))
-    return Layout(repo, (cache / "envs").resolve() / key)
+class Environments:
+    """The cache of environments, as one run uses it."""
 
+    def __init__(self, cache: Path, scratch: Path, isolation: Isolation, slots: Slots) -> None:
+        self._cache, self._slots = cache, slots
+        self._folder = (cache / "envs").resolve()
+        self._installer = Installer(scratch, self._folder / "downloads", isolation != "none")
+        self._pythons: dict[str, Path] = {}
+        self._failures: dict[str, list[BuildFailed | Unavailable]] = {}
 
-async def provide(layout: Layout, tree: Tree, runner: RunnerSpec, recipe: Recipe) -> Environment:
-    marks = Store(layout.folder, Installed)
-    layout.folder.parent.mkdir(parents=True, exist_ok=True)
-    async with filelock.AsyncFileLock(f"{layout.folder}.lock", run_in_executor=False):
-        installed = marks.get("installed")
-        if installed is None or not layout.python.exists():
-            shutil.rmtree(layout.folder, ignore_errors=True)
-            try:
-                installed = await _build(layout, tree, runner, recipe)
-            except BaseException:
-                shutil.rmtree(layout.folder, ignore_errors=True)
-                raise
-            marks.put("installed", installed)
-        os.utime(layout.folder)  # in use, so not to be swept
-    return Environment(layout.repo, layout.folder, installed)
+    async def provide(self, repo: str, tree: Tree, runner: RunnerSpec) -> Environment:
+        """Raises InputError if the repo can't be installed, and Unavailable if it can't now."""
+        recipe = recipe_for(repo, tree, runner)
+        python, tools = await asyncio.to_thread(self._programs, repo, runner, recipe)
+        if "node" not in recipe.languages:
+            recipe.month = _not_before_python(recipe.month, python)
+        settings = (runner.workdir, bool(runner.test_command), str(python), tools.versions)
+        key = digest(_VERSION, repo, settings, vars(recipe))[:24]
+        self._folder.mkdir(parents=True, exist_ok=True)
+        async with filelock.AsyncFileLock(self._folder / f"{key}.lock", run_in_executor=False):
+            for folder in sorted(self._folder.glob(f"{key}-*")):
+                installed = Store(folder, Installed).get("installed")
+                if installed and installed.inputs.hold_for(tree.blobs):
+                    os.utime(folder)  # in use, so not to be swept
+                    return Environment(repo, folder, installed, tools)
+            layout = Layout(repo, self._folder / f"{key}-{tree.digest[:8]}")
+            build = Build(layout, tree, runner, recipe, python, tools, self._installer)
+            installed = await self._build(key, build)
+            Store(layout.folder, Installed).put("installed", installed)
+        return Environment(repo, layout.folder, installed, tools)
 
-
-def _give_a_version(project: Path) -> None:
-    """The tree has no history, and many build tools read the version from a tag.
-
-    Variables that feign a version would also reach dependencies that are built from source.
-    """
-    env = {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1"}
-    author = ("-c", "user.name=aspect-ci", "-c", "user.email=aspect-ci@localhost")
-    git(project, "init", "--quiet", "--template=", env=env)
-    git(project, *author, "commit", "--quiet", "--allow-empty", "-m", "Start", env=env)
-    git(project, *author, "tag", "-m", "Version", "v9999.0.0", env=env)
-
-
-async def _build(layout: Layout, tree: Tree, runner: RunnerSpec, recipe: Recipe) -> Installed:
-    shutil.copytree(tree.path, layout.project, symlinks=True)
-    _give_a_version(layout.project)
-    pins = layout.project / runner.workdir / PINS
-    pins.write_text(recipe.pins)
-    await _install(layout, runner, recipe, recipe.commands)
-    pins.unlink(missing_ok=True)
-
-    # Tests of a copied install would never see an answer.
-    copied = [path for path, editable in _installed_from_tree(layout) if not editable]
-    more = [["uv", "pip", "install", "--no-deps", "--reinstall", "-e", path] for path in copied]
-    for path in copied:  # setuptools leaves a second copy of the source here
-        for left in Path(path).glob("build/lib*"):
-            shutil.rmtree(left, ignore_errors=True)
-    there = {path.name.partition("-")[0] for path in layout.venv.glob("lib/*/site-packages/*-info")}
-    if missing := [name for name in recipe.needs if name.replace("-", "_") not in there]:
-        more.append(["uv", "pip", "install", *missing])
-    if more:
-        await _install(layout, runner, recipe, more)
-
-    paths = [
-        line
-        for file in sorted(layout.venv.glob("lib/*/site-packages/*.pth"))
-        for line in read_text(file).splitlines()
-        if Path(line).is_relative_to(layout.project)
-    ]
-    _keep_built_files(layout, tree)
-    versions = sorted(path.name for path in layout.venv.glob("lib/*/site-packages/*-info"))
-    node = [path.read_bytes() for path in layout.modules.glob("node_modules/.package-lock.json")]
-    python = re.findall(r"^version.*", (layout.venv / "pyvenv.cfg").read_text(), re.MULTILINE)
-    return Installed(
-        fingerprint=digest(versions, node, python, platform.machine(), vars(recipe)),
-        editable=bool(paths or _installed_from_tree(layout) or _has_workspaces(layout)),
-        editable_paths=tuple(paths),
-    )
-
-
-async def _install(
-    layout: Layout, runner: RunnerSpec, recipe: Recipe, commands: list[list[str]]
-) -> None:
-    env = installer_env()
-    env["PATH"] = os.pathsep.join([env.get("PATH", os.defpath), str(layout.folder / "bin")])
-    env |= {"UV_COMPILE_BYTECODE": "1", "UV_NO_PROGRESS": "1", "NO_COLOR": "1", "HUSKY": "0"}
-    program = uv.find_uv_bin()
-    if not (layout.folder / "bin").exists():
-        (layout.folder / "bin").mkdir()
-        (layout.folder / "bin" / "uv").symlink_to(program)
-    session = {
-        "name": layout.session,
-        "folder": str(layout.project / runner.workdir),
-        "python": _interpreter(runner.python, recipe.requires_python),
-        "venv_params": ["--seed"] if runner.install else [],
-        "install": [[program if name == "uv" else name, *rest] for name, *rest in commands],
-    }
-    with tempfile.TemporaryFile() as log:
-        process = await start_session(session, layout.envdir, log, env)
-        try:
-            code = await asyncio.wait_for(process.wait(), INSTALL_TIMEOUT)
-        except TimeoutError:
-            code = None
-        finally:
-            await end_session(process)
-        if code != 0:
-            failed = "failed" if code else f"took more than {INSTALL_TIMEOUT} seconds"
-            raise InputError(
-                f"repos.{layout.repo}: building the environment {failed}. Set `python` or "
-                f"`install` for this repo in the config. The installer said:\n{tail(log)}"
-            )
-
-
-def _installed_from_tree(layout: Layout) -> list[tuple[str, bool]]:
-    """The tree's folders that are installed as packages, each with whether it is editable."""
-    found = []
-    for file in layout.venv.glob("lib/*/site-packages/*.dist-info/direct_url.json"):
-        origin = json.loads(file.read_bytes())
-        path = unquote(urlsplit(origin["url"]).path)
-        if "dir_info" in origin and Path(path).is_relative_to(layout.project):
-            found.append((path, bool(origin["dir_info"].get("editable"))))
-    return found
-
-
-def _has_workspaces(layout: Layout) -> bool:
-    """Whether an npm package is a link to a folder of the repo, as an editable install is."""
-    above = ("", "*/", "*/*/")
-    links = (
-        link
-        for pattern in ("node_modules/*", "node_modules/@*/*")
-        for folder in above
-        for link in layout.modules.glob(folder + pattern)
-    )
-    return any(
-        link.is_symlink() and link.readlink().is_relative_to(layout.project) for link in links
-    )
-
-
-def _keep_built_files(layout: Layout, tree: Tree) -> None:
-    """Takes the tree's own files out again, as they may hold another task's solution."""
-    layout.modules.mkdir()
-    layout.bytecode.mkdir()
-    for name in tree.blobs:
-        (layout.project / name).unlink(missing_ok=True)
-    for parent, folders, _ in os.walk(layout.project):
-        for name in {"__pycache__", "node_modules", ".git"}.intersection(folders):
-            folders.remove(name)
-            if name == "node_modules":
-                _share_modules(layout, Path(parent, name))
+    def _programs(self, repo: str, runner: RunnerSpec, recipe: Recipe) -> tuple[Path, Tools]:
+        request = python_request(runner.python, recipe.requires_python)
+        if request not in self._pythons:
+            self._pythons[request] = find_python(f"repos.{repo}.python", request, self._cache)
+        found = []
+        for language in recipe.languages:
+            if language == "node" and runner.node:
+                found.append(find_node(repo, runner.node, self._cache))
             else:
-                shutil.rmtree(Path(parent, name), ignore_errors=True)
-    for parent, _, _ in os.walk(layout.project, topdown=False):
-        if parent != str(layout.project) and not os.listdir(parent):
-            os.rmdir(parent)
-    layout.project.rename(layout.built)
-    layout.project.mkdir()
+                found.append(toolchains.installed(language))
+            if not found[-1].versions and runner.install is None:
+                raise InputError(
+                    f"repos.{repo}: its tests need {_NAMES[language]}, which is not on PATH. "
+                    "Install it."
+                )
+        return self._pythons[request], toolchains.joined(found)
+
+    async def _build(self, key: str, build: Build) -> Installed:
+        """A failure is remembered for the run, so that other commits don't repeat it."""
+        failures = self._failures.setdefault(key, [])
+        for failure in failures:
+            if isinstance(failure, Unavailable) or failure.inputs.hold_for(build.tree.blobs):
+                raise _explained(failure, build)
+        try:
+            async with self._slots.take():
+                return await _at_first_date_that_works(build)
+        except BaseException as error:
+            shutil.rmtree(build.layout.folder, ignore_errors=True)
+            if isinstance(error, OSError):  # such as a full disk
+                error = Unavailable(str(error))
+            if not isinstance(error, BuildFailed | Unavailable):
+                raise
+            failures.append(error)
+            raise _explained(error, build) from None
 
 
-def _share_modules(layout: Layout, folder: Path) -> None:
-    """Moves the packages aside and links to them, so that tools can still write caches here."""
-    shared = layout.modules / folder.relative_to(layout.project)
-    for pattern in ("*", "@*/*", ".bin/*", ".pnpm/*/node_modules/*", ".pnpm/*/node_modules/@*/*"):
-        for link in filter(Path.is_symlink, list(folder.glob(pattern))):
-            target = Path(os.path.normpath(link.parent / link.readlink()))
-            if not target.is_relative_to(folder):  # a workspace's package, which answers may edit
-                link.unlink()
-                link.symlink_to(target)
-    shared.parent.mkdir(parents=True, exist_ok=True)
-    folder.rename(shared)
-    folder.mkdir()
-    for entry in shared.iterdir():
-        if entry.name not in (".cache", ".vite", ".vite-temp", ".tmp"):
-            (folder / entry.name).symlink_to(entry)
+async def _at_first_date_that_works(build: Build) -> Installed:
+    *earlier, last = _dates(build.recipe.month)
+    for day in earlier:
+        try:
+            return await replace(build, as_of=day).run()
+        except BuildFailed:
+            continue
+    return await replace(build, as_of=last).run()
+
+
+def _explained(failure: BuildFailed | Unavailable, build: Build) -> Exception:
+    repo, said = build.layout.repo, str(failure)
+    if isinstance(failure, Unavailable):
+        return Unavailable(
+            f"repos.{repo}: installing failed, as a package index or this machine did. Try again "
+            f"later. The installer said:\n{said}"
+        )
+    if re.search(r"EBADENGINE|UNSUPPORTED_ENGINE|(version|requires|needs) .{0,20}Node", said, re.I):
+        remedy = "It needs another Node.js: set `node`"
+    elif re.search(r"requires[- ]Python|Python (version|requirement)|Python ABI", said, re.I):
+        remedy = "It needs another Python: set `python`"
+    else:
+        remedy = "Correct `install`" if build.runner.install else "Give its commands as `install`"
+    return InputError(
+        f"repos.{repo}: building the environment failed. {remedy} for this repo in the config. "
+        f"The installer said:\n{said}"
+    )

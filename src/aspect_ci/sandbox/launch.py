@@ -1,21 +1,29 @@
 """What a repo's workers are started with: their sandbox, variables and paths."""
 
 import os
-import re
-import shutil
+import shlex
 from dataclasses import dataclass
 from pathlib import Path
 from string import Template
 
 from aspect_ci.common.errors import InputError
 from aspect_ci.records.suite import RunnerSpec
-from aspect_ci.sandbox.bubblewrap import INSIDE, INSIDE_MOUNT, Isolation, sandbox_command, toolchain
-from aspect_ci.sandbox.environment import Environment
+from aspect_ci.sandbox import toolchains
+from aspect_ci.sandbox.bubblewrap import (
+    INSIDE,
+    INSIDE_MOUNT,
+    SYSTEM_PATH,
+    Isolation,
+    sandbox_command,
+    toolchain,
+)
 from aspect_ci.sandbox.inside.isolate import DATA, HOME
+from aspect_ci.sandbox.layout import Environment
 from aspect_ci.sandbox.services import find_service
+from aspect_ci.sandbox.toolchains import Tools
 
-_SYSTEM_PATH = ("/usr/local/bin", "/usr/bin", "/bin", "/usr/sbin", "/sbin")
-_COMMAND_NAME = re.compile(r"(?:^|[;&|(])\s*(?:\w+=\S*\s+)*([\w.+-]+)(?=\s|$)", re.MULTILINE)
+_TO_JUNIT = Path(__file__).with_name("reporters") / "to_junit.py"
+_TO_JUNIT_MOUNT = "/aspect/to_junit.py"
 # By default jest-junit leaves the file out of a test's id, and omits a file that won't load.
 _JEST_JUNIT = {
     "JEST_JUNIT_SUITE_NAME": "{filepath}",
@@ -44,15 +52,30 @@ def _node_bins(root: Path, runner: RunnerSpec) -> list[Path]:
     return [root / folder / "node_modules/.bin" for folder in (workdir, *workdir.parents)]
 
 
-def _programs(environment: Environment, runner: RunnerSpec) -> list[Path]:
-    """Those that the commands start, from outside the environment."""
-    commands = "\n".join([runner.test_command or "", *runner.setup])
-    names = _COMMAND_NAME.findall(commands)
-    if any(environment.modules.iterdir()) or {"npm", "npx"} & set(names):
-        names.append("node")
+def _tools(environment: Environment, runner: RunnerSpec) -> Tools:
+    """The toolchains, and other programs that the commands start from outside the environment."""
     folders = [environment.venv / "bin", *_node_bins(environment.modules, runner)]
-    own = {path.name for folder in folders for path in folder.glob("*")}
-    return [Path(found) for name in names if name not in own and (found := shutil.which(name))]
+    own = {path.name for folder in (*folders, *environment.tools.path) for path in folder.glob("*")}
+    names = toolchains.command_names("\n".join([runner.test_command or "", *runner.setup]))
+    found = [environment.tools, toolchains.programs_named(n for n in names if n not in own)]
+    if any(environment.modules.iterdir()) and "node" not in own:
+        found.append(toolchains.installed("node"))
+    for root in environment.packages.glob("go/golang.org/toolchain@*"):  # go.mod asked for it
+        found = [Tools(path=(root / "bin",)), *found, Tools(env={"GOROOT": str(root)})]
+    return toolchains.joined(found)
+
+
+def _compiled_libraries(packages: Path) -> list[str]:
+    """Shell commands that start a cell's build cache from what the install compiled."""
+    go, cargo = (shlex.quote(str(packages / name)) for name in ("go-build", "target"))
+    commands = {
+        "go-build": f"mkdir -p ~/.cache && cp -rs {go} ~/.cache && "
+        "date +%s > ~/.cache/go-build/trim.txt",
+        # If an answer broke Cargo.toml, the tests are the ones to say so.
+        "target": "manifest=$(cargo locate-project --workspace --message-format plain) || exit 0; "
+        f'cp -a {cargo} "$(dirname "$manifest")"',
+    }
+    return [command for name, command in commands.items() if (packages / name).is_dir()]
 
 
 def workplace(
@@ -65,8 +88,9 @@ def workplace(
         )
     services = [find_service(name, cache, scratch) for name in runner.services]
     own = (environment.venv / "bin", *_node_bins(environment.project, runner))
-    programs = _programs(environment, runner) + [service.program for service in services]
-    path = [*own, *(program.parent for program in programs), *_SYSTEM_PATH]
+    servers = toolchains.programs(service.program for service in services)
+    tools = toolchains.joined([_tools(environment, runner), servers])
+    path = [*own, *tools.path, *SYSTEM_PATH]
     env = {
         "PATH": os.pathsep.join(dict.fromkeys(map(str, path))),
         "HOME": HOME,
@@ -75,27 +99,34 @@ def workplace(
         "TZ": "UTC",
         "PYTHONHASHSEED": "0",  # or the ids of tests parametrized by a set would vary
         "VIRTUAL_ENV": str(environment.venv),
+        **tools.env,
     }
+    if environment.tools.versions:
+        env |= toolchains.package_settings(environment.packages)
+        env |= {"GOPROXY": "off", "GOTOOLCHAIN": "local", "CARGO_NET_OFFLINE": "true"}
     for service in services:
         env |= service.env
     if "jest-junit" in (runner.test_command or ""):
         env |= _JEST_JUNIT
     if runner.test_command:
         env["NODE_JUNIT"] = f"{INSIDE if isolation == 'none' else INSIDE_MOUNT}/node_junit.mjs"
+        env["TO_JUNIT"] = str(_TO_JUNIT) if isolation == "none" else _TO_JUNIT_MOUNT
     known = {**env, "REPO": str(environment.project)}
     env |= {name: Template(value).safe_substitute(known) for name, value in runner.env.items()}
     if "PYTHONPATH" in env:
         workdir = environment.project / runner.workdir
         entries = env["PYTHONPATH"].split(os.pathsep)
         env["PYTHONPATH"] = os.pathsep.join(os.path.normpath(workdir / entry) for entry in entries)
-    base = environment.python.parent / environment.python.readlink()
-    folders = [folder for program in (base, *programs) for folder in toolchain(program)]
+    read = [environment.venv, environment.modules, environment.packages, *tools.read]
+    read += toolchain(Path(environment.installed.python))
+    mounts = {target: source for service in services for target, source in service.mounts.items()}
+    before = [service.start for service in services] + _compiled_libraries(environment.packages)
     return Workplace(
         environment,
         env,
-        tuple(dict.fromkeys([environment.venv, environment.modules, *folders])),
-        {target: source for service in services for target, source in service.mounts.items()},
-        (*(service.start for service in services), *runner.setup),
+        tuple(dict.fromkeys(read)),
+        {_TO_JUNIT_MOUNT: _TO_JUNIT, **mounts},
+        (*before, *runner.setup),
     )
 
 

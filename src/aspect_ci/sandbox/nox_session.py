@@ -3,7 +3,6 @@
 import asyncio
 import json
 import os
-import re
 import signal
 import sys
 from collections.abc import Mapping
@@ -14,22 +13,6 @@ from typing import IO
 from aspect_ci.common.text import decode
 
 NOXFILE = Path(__file__).with_name("noxfile.py")
-# What installers need in order to find compilers, indexes, proxies and certificates.
-_FOR_INSTALLERS = re.compile(
-    r"PATH|HOME|USER|LANG|LC_\w+|TMPDIR|CI|XDG_\w+|LD_LIBRARY_PATH|PYENV_\w+|CC|CXX|\w*FLAGS|"
-    r"PKG_CONFIG_PATH|(UV|PIP|NPM_CONFIG|COREPACK|CARGO|RUSTUP|POETRY)_\w+|JAVA_HOME|"
-    r"(HTTPS?|ALL|NO)_PROXY|SSL_CERT_\w+|\w+_CA_BUNDLE|NODE_EXTRA_CA_CERTS|GIT_SSL_CAINFO",
-    re.IGNORECASE,
-)
-_WRONG_PLACE = {"UV_PYTHON", "UV_PROJECT_ENVIRONMENT", "UV_SYSTEM_PYTHON", "UV_PUBLISH_TOKEN"}
-
-
-def installer_env() -> dict[str, str]:
-    return {
-        name: value
-        for name, value in os.environ.items()
-        if _FOR_INSTALLERS.fullmatch(name) and name not in _WRONG_PLACE
-    }
 
 
 async def start_session(
@@ -67,6 +50,6 @@ async def end_session(process: asyncio.subprocess.Process, grace: float = 0) -> 
             await process.wait()
 
 
-def tail(log: IO[bytes], lines: int = 25) -> str:
-    log.seek(max(0, log.seek(0, os.SEEK_END) - 8000))
+def tail(log: IO[bytes], lines: int = 25, size: int = 8000) -> str:
+    log.seek(max(0, log.seek(0, os.SEEK_END) - size))
     return "\n".join(decode(log.read()).strip().splitlines()[-lines:])

@@ -1,4 +1,4 @@
-"""One nox session per repo. It builds the repo's environment, and starts its sandboxed workers.
+"""One nox session per repo. It starts the repo's sandboxed installer, or one of its workers.
 
 aspect-ci describes the session in ASPECT_CI_SESSION, and starts nox without any key or token.
 """
@@ -26,28 +26,16 @@ def _end_with_coordinator() -> None:
     threading.Thread(target=wait, daemon=True).start()
 
 
-@nox.session(
-    name=SESSION["name"],
-    python=SESSION.get("python"),
-    venv_backend="uv" if "install" in SESSION else "none",
-    venv_params=SESSION.get("venv_params", []),
-    reuse_venv=True,
-)
+@nox.session(name=SESSION["name"], venv_backend="none")
 def tests(session: nox.Session) -> None:
     session.chdir(SESSION["folder"])
-    if "install" in SESSION:
+    if "installer" in SESSION:
         _end_with_coordinator()
-        venv = session.virtualenv.location
-        for command in SESSION["install"]:
-            session.run(
-                *command, env={"UV_PROJECT_ENVIRONMENT": venv, "UV_PYTHON": venv}, external=True
-            )
-    else:
-        session.run(
-            *SESSION["worker"],
-            env=SESSION["env"],
-            include_outer_env=False,
-            external=True,
-            log=False,
-            stderr=sys.stderr,
-        )
+    session.run(
+        *SESSION.get("installer") or SESSION["worker"],
+        env=SESSION["env"],
+        include_outer_env=False,
+        external=True,
+        log=False,
+        stderr=sys.stderr,
+    )

@@ -6,6 +6,7 @@ import posixpath
 import re
 import stat
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import replace
 from pathlib import Path
 
 import pathspec
@@ -101,7 +102,8 @@ class Snapshots:
 
     def of_commit(self, source: Source, at: Located, left_out: set[str]) -> Tree:
         entries = self.listing(source, at, left_out)
-        return self._export(entries, lambda blobs: read_blobs(at.repository, blobs), at.commit)
+        tree = self._export(entries, lambda blobs: read_blobs(at.repository, blobs))
+        return _at_commit(tree, at.repository, at.commit)
 
     def listing(self, source: Source, at: Located, left_out: set[str]) -> dict[str, Entry]:
         entries = list_tree(at.repository, at.commit, source.prefix)
@@ -133,11 +135,8 @@ class Snapshots:
                 )
         entries = {p: Entry(mode, _blob_id(_content(folder / p))) for p, mode in modes.items()}
         places = {entry.blob: path for path, entry in entries.items()}
-        return self._export(
-            entries,
-            lambda blobs: ((b, _content(folder / places[b])) for b in blobs),
-            commit if tracked else "",
-        )
+        tree = self._export(entries, lambda ids: ((b, _content(folder / places[b])) for b in ids))
+        return _at_commit(tree, folder, commit) if tracked and commit else tree
 
     def _kept(self, source: Source, paths: Iterable[str], left_out: set[str]) -> list[str]:
         paths = sorted(set(paths))
@@ -156,7 +155,6 @@ class Snapshots:
         self,
         entries: Mapping[str, Entry],
         read: Callable[[Iterable[str]], Iterable[tuple[str, bytes]]],
-        commit: str,
     ) -> Tree:
         key = digest(entries)
         if key not in self._trees:
@@ -174,7 +172,7 @@ class Snapshots:
                 for path in wanted[blob]:
                     self._write(f"{root}/{path}", entries[path], data)
         blobs = {path: entry.blob for path, entry in entries.items()}
-        return Tree(self._trees[key], key, blobs, commit)
+        return Tree(self._trees[key], key, blobs)
 
     def _write(self, path: str, entry: Entry, data: bytes) -> None:
         if entry.mode == LINK:
@@ -187,6 +185,11 @@ class Snapshots:
         mode = 0o755 if entry.mode == EXECUTABLE else 0o644
         with open(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode), "wb") as file:
             file.write(data)
+
+
+def _at_commit(tree: Tree, repository: Path, commit: str) -> Tree:
+    time = git(repository, "log", "-1", "--no-show-signature", "--format=%ct", commit, "--")
+    return replace(tree, commit=commit, committed=int(time))
 
 
 def _is_env_file(path: str) -> bool:

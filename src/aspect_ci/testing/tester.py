@@ -8,14 +8,13 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
-from aspect_ci.common.errors import InputError
+from aspect_ci.common.errors import InputError, Unavailable
 from aspect_ci.common.sweep import sweep
 from aspect_ci.records.suite import Files, Task
 from aspect_ci.sandbox.agent_host import Left, Visit, Watch, host
 from aspect_ci.sandbox.bubblewrap import Isolation
-from aspect_ci.sandbox.environment import locate, provide
+from aspect_ci.sandbox.environment import Environments
 from aspect_ci.sandbox.launch import workplace
-from aspect_ci.sandbox.recipe import recipe_for
 from aspect_ci.sandbox.slots import Slots
 from aspect_ci.sandbox.workers import Pool, WorkerFailed
 from aspect_ci.testing import diagnose
@@ -45,6 +44,7 @@ class Tester:
     ) -> None:
         count = jobs or len(os.sched_getaffinity(0))
         self._machine = Machine(cache, scratch, isolation, Slots(count), Pool(2 * count))
+        self._environments = Environments(cache, scratch, isolation, self._machine.slots)
         self._warm = warm
         self._shared: dict[object, asyncio.Task[Any]] = {}
 
@@ -66,7 +66,7 @@ class Tester:
         return result
 
     async def runner(self, task: Task) -> Runner:
-        """Builds the task's environment if need be. Raises InputError if that fails."""
+        """Builds the task's environment if need be. Raises InputError or Unavailable."""
         return await self._share((task.repo, task.tree.digest), lambda: self._find_runner(task))
 
     @property
@@ -86,18 +86,15 @@ class Tester:
         """
         try:
             runner = await self.runner(task)
-        except InputError as error:
+        except (InputError, Unavailable) as error:
             raise WorkerFailed(str(error)) from None
         return await runner.run_command(Job(task.tree, (), answer=files), command)
 
     async def _find_runner(self, task: Task) -> Runner:
         machine = self._machine
-        recipe = recipe_for(task.repo, task.tree, task.runner)
-        layout = locate(machine.cache, task.repo, task.runner, recipe)
+        environment = await self._environments.provide(task.repo, task.tree, task.runner)
 
         async def start() -> Runner:
-            async with machine.slots.take():
-                environment = await provide(layout, task.tree, task.runner, recipe)
             place = workplace(
                 environment, task.runner, machine.cache, machine.scratch, machine.isolation
             )
@@ -106,7 +103,7 @@ class Tester:
                 await runner.calibrate(list(jobs_for(task).values()))
             return runner
 
-        return await self._share(layout.folder, start)
+        return await self._share(environment.folder, start)
 
     async def _part(self, runner: Runner, role: Role, job: Job) -> Part:
         async def start() -> Part:
@@ -126,7 +123,7 @@ class Tester:
             baseline = await self._baseline(task, solution, cold=False)
             if await self._needs_cold(baseline):
                 baseline = await self._baseline(task, solution, cold=True)
-        except (InputError, WorkerFailed) as error:
+        except (InputError, Unavailable, WorkerFailed) as error:
             return Baseline(task, problem=str(error), unavailable=str(error))
         return replace(baseline, problem=baseline.problem or diagnose.task_problem(baseline))
 

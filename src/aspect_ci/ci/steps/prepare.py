@@ -1,4 +1,4 @@
-"""Installs all that a shard of agents needs. Installers have no sandbox, so this has no key."""
+"""Installs all that a shard of agents needs. This step has no key."""
 
 import asyncio
 
@@ -11,7 +11,6 @@ from aspect_ci.common.json_files import save
 from aspect_ci.common.progress import progress_display
 from aspect_ci.pipeline.baselines import baselines_of
 from aspect_ci.pipeline.sharded import Tested, tested_of
-from aspect_ci.sandbox.nox_session import installer_env
 from aspect_ci.testing import Tester
 
 LEFT_OUT = "left-out.json"  # so that the next step does not try to install these again
@@ -20,7 +19,7 @@ LEFT_OUT = "left-out.json"  # so that the next step does not try to install thes
 async def _left_out(shard: OwnShard, tester: Tester) -> list[Tested]:
     for model in shard.work.suite.models:
         if model.agent:
-            await install(model, shard.folder.cache, installer_env())
+            await install(model, shard.folder.cache)
     with progress_display() as progress:
         async with tester:
             tasks = (shard.work.tasks[key] for key in shard.part.tasks)

@@ -3,26 +3,44 @@
 import re
 
 from aspect_ci.records.suite import RunnerSpec, Tree
-from aspect_ci.sandbox.recipe import node, python
+from aspect_ci.sandbox.recipe import compiled, node, python
 from aspect_ci.sandbox.recipe.folder import PINS, Folder, Recipe
 from aspect_ci.sandbox.recipe.inputs import given_inputs
+from aspect_ci.sandbox.toolchains import languages_in
 
 __all__ = ["PINS", "Recipe", "recipe_for"]
+
+_MANIFESTS = {"node": ("package.json",), **compiled.MANIFESTS}
+
+
+def _detected(folder: Folder, command: str | None) -> Recipe:
+    """The test command's programs say which project it is for; failing that, the manifests do."""
+    named = languages_in(command or "")
+    present = [name for name, files in _MANIFESTS.items() if any(map(folder.has, files))]
+    language = next((name for name in named if name in present), None)
+    if language is None and (command is None or re.search(r"python|pytest|manage\.py", command)):
+        return python.recipe(folder)
+    if not present:
+        return Recipe()
+    language = language or present[0]
+    recipe = node.recipe(folder) if language == "node" else compiled.recipe(folder, language)
+    recipe.languages = [language]
+    return recipe
 
 
 def recipe_for(repo: str, tree: Tree, runner: RunnerSpec) -> Recipe:
     folder = Folder(repo, tree, runner.workdir)
     command = runner.test_command
-    if runner.install is not None:
+    if runner.install is None:
+        recipe = _detected(folder, command)
+    else:
         recipe = Recipe(
             [["/bin/sh", "-ec", line] for line in runner.install],
             requires_python=python.required_version(folder),
             inputs=given_inputs(folder, " ".join(runner.install)),
         )
-    elif command is None or re.search(r"python|pytest|manage\.py", command):
-        recipe = python.recipe(folder)
-    else:
-        recipe = node.recipe(folder) if folder.has("package.json") else Recipe()
+    named = languages_in("\n".join([command or "", *runner.setup, *(runner.install or ())]))
+    recipe.languages = sorted({*recipe.languages, *named, *(["node"] if runner.node else [])})
     if command and "jest-junit" in command:
         recipe.commands.append(node.JEST_JUNIT)
     if command is None:

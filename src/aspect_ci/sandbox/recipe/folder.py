@@ -6,6 +6,7 @@ import posixpath
 import re
 import tomllib
 from dataclasses import dataclass, field
+from datetime import UTC, datetime
 from functools import cached_property
 from pathlib import PurePosixPath
 from typing import Any
@@ -25,6 +26,9 @@ class Recipe:
     requires_python: str = ""
     inputs: list[object] = field(default_factory=list)  # whatever else decides the result
     needs: list[str] = field(default_factory=list)  # installed afterwards, if they are missing
+    languages: list[str] = field(default_factory=list)  # whose toolchains the tests need
+    month: str = ""  # such as 2026-03; where nothing locks dependencies, they are of that time
+    fetch_only: bool = False  # it leaves nothing that depends on the repo's source
 
 
 def dig(data: Any, *keys: str) -> Any:
@@ -77,6 +81,16 @@ class Folder:
         except configparser.Error as error:
             raise self._invalid(name, error) from None
         return dict(parser.items(section)) if parser.has_section(section) else {}
+
+    @property
+    def month(self) -> str:
+        time = self.tree.committed
+        return datetime.fromtimestamp(time, UTC).strftime("%Y-%m") if time else ""
+
+    def blobs_named(self, pattern: str) -> dict[str, str]:
+        """The files of the whole tree whose paths end in a match, with their content's ids."""
+        named = re.compile(f"(^|/)({pattern})$")
+        return {path: blob for path, blob in self.tree.blobs.items() if named.search(path)}
 
     @cached_property
     def pyproject(self) -> dict[str, Any]:

@@ -10,6 +10,7 @@ JEST_JUNIT = [
     "/bin/sh",
     "-ec",
     "node -e 'require.resolve(\"jest-junit\")' 2>/dev/null || { "
+    "unset npm_config_before; "
     'npm install --prefix "$VIRTUAL_ENV" --ignore-scripts jest-junit@16.0.0; '
     'mkdir -p node_modules; ln -s "$VIRTUAL_ENV/node_modules/jest-junit" node_modules/; }',
 ]
@@ -62,4 +63,6 @@ def recipe(folder: Folder) -> Recipe:
             inputs[path] = {**packages, "": None} if packages else blob
         elif name in ("package.json", "package-lock.json"):
             inputs[path] = blob
-    return Recipe([_NO_BUILD, _command(folder)], inputs=[inputs])
+    command = _command(folder)
+    month = folder.month if command == ["npm", "install"] else ""
+    return Recipe([_NO_BUILD, command], inputs=[inputs], month=month)

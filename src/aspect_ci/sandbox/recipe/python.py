@@ -11,7 +11,12 @@ from aspect_ci.sandbox.recipe.folder import PINS, Folder, Recipe, dig
 from aspect_ci.sandbox.recipe.inputs import packaging_inputs
 
 _INSTALL = ("uv", "pip", "install")
-_PLUGINS = {"--cov": "pytest-cov", "--numprocesses": "pytest-xdist", "--timeout": "pytest-timeout"}
+_PLUGINS = {
+    "--cov": "pytest-cov",
+    "--numprocesses": "pytest-xdist",
+    "--timeout": "pytest-timeout",
+    "--ds=": "pytest-django",
+}
 
 
 def required_version(folder: Folder) -> str:
@@ -89,7 +94,9 @@ def _installed(folder: Folder) -> Recipe:
     pins = "\n".join(poetry.pins(folder))
     if wanted:
         commands.append([*_INSTALL, *wanted, *(["-c", PINS] if pins else [])])
-    return Recipe(commands, pins, inputs=[folder.with_includes(*files)])
+    locked = pins or folder.has("Pipfile.lock") or folder.table("tool", "uv", "exclude-newer")
+    month = "" if locked else folder.month
+    return Recipe(commands, pins, inputs=[folder.with_includes(*files)], month=month)
 
 
 def recipe(folder: Folder) -> Recipe:
