@@ -17,11 +17,9 @@ def measure(size: str) -> None:
     sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
     from support.runs import busy_run
 
-    from aspect_ci.compare import compare
+    from aspect_ci.compare import conclude
 
-    run = busy_run(*SHAPES[size], seed=7)
-    comparisons = compare(run.cells, run.tasks, ["base", "head"])
-    run = run.model_copy(update={"comparisons": comparisons})
+    run = conclude(busy_run(*SHAPES[size], seed=7))
     with tempfile.TemporaryDirectory() as out:
         start = time.process_time()
         from aspect_ci import report

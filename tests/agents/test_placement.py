@@ -2,13 +2,12 @@
 
 import pytest
 from pydantic import ValidationError
+from support.plans import as_run, open_plan
 
-from aspect_ci.ci.handoff import load_work, save_work
+from aspect_ci.ci.handoff import load_plan, save_plan
 from aspect_ci.pipeline.forecast import forecast
 from aspect_ci.pipeline.prompt_files import prompt_files
-from aspect_ci.pipeline.work import open_work, with_real_differences
 from aspect_ci.records.model import ModelSpec
-from aspect_ci.suite import Selection
 
 CODE = {"shop/__init__.py", "shop/cart.py", "tests/test_cart.py"}
 AGENTS = [
@@ -19,16 +18,16 @@ AGENTS = [
 
 
 def workspaces(shop, **selection):
-    """Every file but the code, by agent and arm; and the work."""
-    with open_work(shop.root / "aspect-ci.yaml", Selection(**selection)) as work:
+    """Every file but the code, by agent and arm; and the plan."""
+    with open_plan(shop.root / "aspect-ci.yaml", **selection) as plan:
         found = {}
-        for request in work.requests:
-            placement, tree = work.briefs[request.cell].placement, work.suite.repos[0].tree
+        for request in plan.requests:
+            placement, tree = plan.briefs[request.cell].placement, plan.suite.repos[0].tree
             kept = tree.blobs.keys() - placement.removed
             assert kept >= CODE
             files = {path: (tree.path / path).read_text() for path in kept - CODE}
             found[request.cell.model, request.cell.arm] = files | placement.files
-        return found, with_real_differences(work)
+        return found, plan
 
 
 def test_an_arm_has_its_own_files_under_the_agents_name_and_no_others(shop):
@@ -47,7 +46,7 @@ def test_an_arm_has_its_own_files_under_the_agents_name_and_no_others(shop):
     )
     shop.commit(kb | plain | unlisted | {"t.md": "Terse.\n"})
 
-    found, work = workspaces(shop)
+    found, plan = workspaces(shop)
 
     linked = {"CLAUDE.md": kb["AGENTS.md"], "guide.md": kb["docs/style.md"]}
     for name, own in (("claude", "CLAUDE.md"), ("codex", "AGENTS.md"), ("aider", "CONVENTIONS.md")):
@@ -55,7 +54,7 @@ def test_an_arm_has_its_own_files_under_the_agents_name_and_no_others(shop):
         assert found[name, "terse"] == plain | {"t.md": "Terse.\n", own: "Terse.\n"}
     assert found["codex", "kb"] == plain | kb | linked
     assert found["claude", "kb"] == plain | kb | linked | {"shop/CLAUDE.md": "Nested.\n"}
-    assert any(".claude/rules/a.md" in note for note in work.suite.notes)
+    assert any(".claude/rules/a.md" in note for note in plan.suite.notes)
 
 
 def test_a_pull_request_that_changes_only_an_import_is_compared(shop, tmp_path):
@@ -72,12 +71,12 @@ def test_a_pull_request_that_changes_only_an_import_is_compared(shop, tmp_path):
         "b.md": "Used.\n",
         "c.md": "Added.\n",
     }
-    with open_work(shop.root / "aspect-ci.yaml", Selection(base=base)) as work:
-        assert with_real_differences(work).suite.notes == ()
-        files, count = prompt_files(work)
+    with open_plan(shop.root / "aspect-ci.yaml", base=base) as plan:
+        assert as_run(shop.root, base=base).suite.notes == ()
+        files, count = prompt_files(plan)
         assert count == 4 and files["shop/discount/base.claude/workspace/a.md"] == "Old.\n"
         assert "Apply the discount" in files["shop/discount/head.claude/request.md"]
-        assert "claude decides how many calls" in forecast(work, work.ask_settings())
+        assert "claude decides how many calls" in forecast(plan)
 
 
 def test_a_kb_from_outside_the_tree_is_joined_and_can_be_carried(shop):
@@ -85,17 +84,17 @@ def test_a_kb_from_outside_the_tree_is_joined_and_can_be_carried(shop):
     shop.configure(models=AGENTS[1:], repo={"source": "app", "kb": ["AGENTS.md", "generated"]})
     shop.commit()
 
-    with open_work(shop.root / "aspect-ci.yaml", Selection()) as work:
-        _, codex, _, aider = (work.briefs[request.cell] for request in work.requests)
+    with open_plan(shop.root / "aspect-ci.yaml") as plan:
+        _, codex, _, aider = (plan.briefs[request.cell] for request in plan.requests)
         assert list(codex.placement.files) == ["AGENTS.md"]
         text = codex.placement.files["AGENTS.md"]
         assert text.startswith("Discounts are fractions of one.\n\n") and "can_edit" in text
         assert aider.arguments[-2:] == ("--read=CONVENTIONS.md", "--file=shop/cart.py")
 
-        folder = work.suite.repos[0].tree.path.parent.parent
-        save_work(work, folder)
+        folder = plan.suite.repos[0].tree.path.parent.parent
+        save_plan(plan, folder)
         shop.root.rename(shop.folder / "gone")
-        assert load_work(folder, shop.folder / "other").briefs[work.requests[1].cell] == codex
+        assert load_plan(folder, shop.folder / "other").briefs[plan.requests[1].cell] == codex
 
 
 def test_stored_answers_go_by_all_that_decides_them(shop):
@@ -106,8 +105,8 @@ def test_stored_answers_go_by_all_that_decides_them(shop):
 
     def briefs(**settings):
         shop.configure(models=[entry | settings])
-        with open_work(shop.root / "aspect-ci.yaml", Selection()) as work:
-            return [request.brief for request in work.requests]
+        with open_plan(shop.root / "aspect-ci.yaml") as plan:
+            return [request.brief for request in plan.requests]
 
     seen = [briefs()]
     assert briefs(name="other", concurrency=9) == seen[0]
@@ -131,3 +130,14 @@ def test_stored_answers_go_by_all_that_decides_them(shop):
 def test_a_wrong_entry_is_explained(entry, message):
     with pytest.raises(ValidationError, match=message):
         ModelSpec.model_validate(entry)
+
+
+def test_arms_with_the_same_kb_get_the_same_workspace_whatever_their_names(shop):
+    kb = ["shop/AGENTS.md", "docs/style.md"]
+    shop.configure(models=AGENTS[:1], repo={"kb": kb}, arms={"twin": {"kb": kb}})
+    shop.commit(dict.fromkeys(kb, "Be kind.\n"))
+
+    found, _ = workspaces(shop, arms=("baseline", "kb", "twin", "aspect"))
+
+    assert found["claude", "kb"] == found["claude", "twin"] == found["claude", "aspect"]
+    assert "CLAUDE.md" not in found["claude", "kb"]

@@ -12,8 +12,8 @@ from support.jobs import Job, first_job, one_job
 from support.processes import wait_until
 from support.shop import CART, FIX, HIDDEN_TESTS
 
-from aspect_ci.ci.folder import Folder
-from aspect_ci.ci.handoff import load_work
+from aspect_ci.ci.folder import JobFolder
+from aspect_ci.ci.handoff import load_plan
 from aspect_ci.ci.inputs import read_inputs
 from aspect_ci.common.errors import InputError
 
@@ -21,8 +21,8 @@ from aspect_ci.common.errors import InputError
 def planned(job, **inputs):
     """Each arm's KB files."""
     job.plan(**inputs)
-    folder = Folder(job.folder)
-    return {arm.name: arm.kb for arm in load_work(folder.job, folder.cache).suite.repos[0].arms}
+    folder = JobFolder(job.folder)
+    return {arm.name: arm.kb for arm in load_plan(folder.job, folder.cache).suite.repos[0].arms}
 
 
 def test_a_pull_request_is_compared_with_its_real_base(hosted):

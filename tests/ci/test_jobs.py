@@ -18,8 +18,8 @@ from support.shop import HIDDEN_TESTS, OWNERSHIP
 from support.stand_ins import artifact_files
 
 from aspect_ci.ci.cache import recorded_times
-from aspect_ci.ci.folder import Folder
-from aspect_ci.ci.handoff import load_work
+from aspect_ci.ci.folder import JobFolder
+from aspect_ci.ci.handoff import load_plan
 from aspect_ci.ci.results import gather
 from aspect_ci.github.client import ATTEMPTS
 
@@ -66,13 +66,13 @@ def test_shards_give_the_record_of_one_job_and_are_not_trusted(hosted):
     assert comparable(last.run) == comparable(alone)
     assert len(alone.cells) == 8 and "Left out shop/unsound" in alone.notes[0]
     assert {task.passing for task in alone.tasks if task.id == "odd"} == {5}
-    folder = Folder(last.folder)
+    folder = JobFolder(last.folder)
     assert len(recorded_times(folder)) == 4 and len(list(folder.outcome_store.glob("*/*"))) > 8
     assert not (folder.job / "trees").exists()
 
     [file] = (last.folder / "results/1").iterdir()
     honest = file.read_text()
-    plan, work = folder.plan(), load_work(folder.job, folder.cache)
+    plan, work = folder.manifest(), load_plan(folder.job, folder.cache)
 
     def forge(change):
         data = json.loads(honest)
@@ -80,9 +80,8 @@ def test_shards_give_the_record_of_one_job_and_are_not_trusted(hosted):
         file.write_text(json.dumps(data))
 
     def lost():
-        [reason] = {
-            why for why in gather(folder, plan, work).tasks.values() if isinstance(why, str)
-        }
+        cells = (cell for task in gather(folder, plan, work).tasks for cell in task.cells)
+        [reason] = {cell.reason for cell in cells if cell.status == "missing"}
         return reason
 
     for change, reason in [
@@ -136,7 +135,9 @@ def test_agents_share_the_cap_and_are_paid_for_once(hosted):
     first.plan(service=True, shards=2)
     first.step("ask")
     assert first.outputs["next"] == "agents" and models.requests == []
-    assert [shard.max_cost for shard in Folder(first.folder).plan().shards] == pytest.approx([3, 3])
+    assert [shard.max_cost for shard in JobFolder(first.folder).manifest().shards] == pytest.approx(
+        [3, 3]
+    )
 
     stopped, other = first.shards(checkout=event.sha)
     stopped.step("prepare")

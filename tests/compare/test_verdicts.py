@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from aspect_ci.compare import cell_score, compare
 from aspect_ci.records.answer import Usage
-from aspect_ci.records.run import Cell, TaskRecord
+from aspect_ci.records.run import Cell, Contrast, TaskRecord
 
 OUTCOMES = {
     "W": {"status": "resolved", "fixed": ("x", "y")},
@@ -17,6 +17,7 @@ OUTCOMES = {
     "n": {"status": "no_edit"},
     "?": {"status": "missing"},
 }
+GATE = [Contrast(a="a", b="b")]
 TASKS = [TaskRecord(repo="r", id=f"{number:03}", targets=("x", "y")) for number in range(200)]
 
 
@@ -30,7 +31,7 @@ def arm(name, tasks, model="m", **fields):
 
 
 def judge(a, b):
-    (result,) = compare(arm("a", a) + arm("b", b), TASKS, ["a", "b"])
+    (result,) = compare(arm("a", a) + arm("b", b), TASKS, GATE)
     return result
 
 
@@ -101,13 +102,13 @@ def test_too_much_or_lopsided_loss_withholds_the_verdict(a, b):
 )
 def test_a_change_that_no_agent_read_gets_no_verdict(seen, withheld):
     cells = arm("a", "0 " * 8, change_seen=seen[0]) + arm("b", "W " * 8, change_seen=seen[1])
-    (result,) = compare(cells, TASKS, ["a", "b"])
+    (result,) = compare(cells, TASKS, GATE)
     assert (result.withheld, result.verdict) == (withheld, "inconclusive" if withheld else "better")
 
 
 def test_tasks_without_targets_or_without_the_arm_are_left_out():
     tasks = [TaskRecord(repo="r", id="000"), *TASKS[1:]]
-    (result,) = compare(arm("a", "0 0 0") + arm("b", "C W"), tasks, ["a", "b"])
+    (result,) = compare(arm("a", "0 0 0") + arm("b", "C W"), tasks, GATE)
     assert ([row.task for row in result.per_task], result.effect) == (["001"], 1)
     assert result.withheld is None
 
@@ -116,13 +117,14 @@ def test_repos_with_the_same_task_id_are_pooled_not_merged():
     cells = arm("a", "0") + arm("b", "W")
     cells += [cell.model_copy(update={"repo": "s"}) for cell in cells]
     tasks = [TASKS[0], TASKS[0].model_copy(update={"repo": "s"})]
-    assert compare(cells, tasks, ["a", "b"])[0].tasks == 2
+    assert compare(cells, tasks, GATE)[0].tasks == 2
 
 
 def test_holm_spans_models_and_arms_in_any_cell_order():
     arms = {"a": "0 " * 9, "b": "W " * 9, "c": "W " * 6 + "0 " * 3}
     cells = [cell for model in "mn" for name in arms for cell in arm(name, arms[name], model)]
-    results = compare(cells, TASKS, list(arms))
+    both = [*GATE, Contrast(a="a", b="c")]
+    results = compare(cells, TASKS, both)
     assert [(r.model, r.b, r.p, r.verdict) for r in results] == [
         (model, *row)
         for model in "mn"
@@ -130,7 +132,23 @@ def test_holm_spans_models_and_arms_in_any_cell_order():
     ]
     assert results[1].interval[0] <= 0
     random.Random(0).shuffle(cells)
-    assert compare(cells, TASKS[::-1], list(arms)) == results
+    assert compare(cells, TASKS[::-1], both) == results
+
+
+def test_an_arm_that_explores_does_not_weaken_the_gate():
+    cells = arm("a", "W " * 6) + arm("b", "0 " * 6) + arm("c", "W " * 6)
+    gate, _ = compare(cells, TASKS, [*GATE, Contrast(a="a", b="c", gates=False)])
+    assert (gate.p, gate.verdict) == (1 / 32, "worse")
+
+
+def test_text_that_only_a_third_arm_lacks_withholds_no_other_verdict():
+    cells = arm("a", "0 " * 8, change_seen=None, change_seen_against={"c": False})
+    cells += arm("b", "W " * 8) + arm("c", "0 " * 8)
+    results = compare(cells, TASKS, [*GATE, Contrast(a="a", b="c", gates=False)])
+    assert [(r.verdict, r.withheld) for r in results] == [
+        ("better", None),
+        ("inconclusive", "unread"),
+    ]
 
 
 def test_tokens_and_uncached_cost_are_compared_too():
@@ -138,7 +156,7 @@ def test_tokens_and_uncached_cost_are_compared_too():
     b = arm(
         "b", "W " * 8, tokens=Usage(input=150, output=10, cache_read=50), cost=2, uncached_cost=3
     )
-    (result,) = compare(a + b, TASKS, ["a", "b"])
+    (result,) = compare(a + b, TASKS, GATE)
     assert (result.tokens.a, result.tokens.b, result.tokens.direction) == (100, 160, "higher")
     assert (result.cost.a, result.cost.b, result.cost.direction) == (4, 3, "lower")
     assert judge("W", "W").cost is None

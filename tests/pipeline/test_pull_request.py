@@ -121,3 +121,30 @@ def test_arms_with_the_same_prompts_are_refused(shop, models, files):
     shop.configure(**({"template": "prompt.md"} if "prompt.md" in files else {}))
     result = shop.cli("run", "--out", shop.out, env=models.env)
     assert (result.code, "nothing to compare" in result.err, models.requests) == (2, True, [])
+
+
+def test_plan_promises_less_of_two_models_than_of_one(shop, models):
+    for number in range(5):
+        shop.task(f"more-{number}")
+    assert "That finds an effect of" in shop.cli("plan", env=models.env).out
+    shop.configure(models=["anthropic:claude-sonnet-5-6", "openai:gpt-6.2-sol"])
+    assert "too few to detect any effect" in shop.cli("plan", env=models.env).out
+
+
+def test_an_arm_with_a_dot_in_its_name_does_not_pass_for_a_second_sample(shop):
+    del shop.config["samples"]
+    run = shop.run(*shop.record(**{"v1.1": FIX, "v1.2": FIX}))
+    assert [(cell.arm, cell.sample) for cell in run.cells] == [("v1.1", 1), ("v1.2", 1)]
+
+
+def test_an_arm_with_another_model_is_compared_with_the_same_kb(shop, models):
+    shop.configure(arms={"cheap": {"model": "claude-haiku-5-5", "effort": "low"}})
+    run = shop.run(env=models.env)
+    assert [(c.a, c.b, c.gates) for c in run.contrasts] == [
+        ("baseline", "kb", True),
+        ("kb", "cheap", False),
+    ]
+    _, usual, cheap = run.cells
+    assert ("haiku" in cheap.served_by, cheap.prompt) == (True, usual.prompt)
+    assert run.comparisons[1].cost.b < run.comparisons[1].cost.a
+    assert "claude-haiku-5-5, effort low" in (shop.out / "report.md").read_text()

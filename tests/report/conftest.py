@@ -3,18 +3,14 @@ import shutil
 import pytest
 from playwright.sync_api import sync_playwright
 
-from aspect_ci.compare import compare
+from aspect_ci.compare import conclude
 
 
 @pytest.fixture(scope="session")
 def judged():
     """Gives a run the comparisons that its cells really lead to."""
 
-    def add(run):
-        arms = list(dict.fromkeys(arm.name for arm in run.arms))
-        return run.model_copy(update={"comparisons": compare(run.cells, run.tasks, arms)})
-
-    return add
+    return conclude
 
 
 @pytest.fixture(scope="module")

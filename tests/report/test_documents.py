@@ -147,7 +147,7 @@ LARGE = {
 def test_a_large_run_fits_and_keeps_its_verdict_tables_and_link(build):
     stored = build()
     worse = comparison("worse", model=stored.cells[0].model)
-    stored = stored.model_copy(update={"comparisons": (worse,)})
+    stored = stored.model_copy(update={"comparisons": (worse,), "verdict": "worse"})
     for render, limit in ((report.comment, 65_536 - 200), (report.summary, 1024 * 1024)):
         text = render(stored, LINK)
         assert len(text.encode()) <= limit
@@ -209,7 +209,7 @@ def test_the_command_renders_the_same_files_again(judged, tmp_path):
 
 
 def test_the_command_refuses_a_newer_format(tmp_path):
-    (tmp_path / "run.json").write_text('{"format": 2}')
+    (tmp_path / "run.json").write_text('{"format": 3}')
     done = _command(tmp_path / "run.json")
     assert done.returncode == 2
     assert "Upgrade aspect-ci" in done.stderr

@@ -9,6 +9,7 @@ from support.runs import busy_run, cell, comparison, run
 
 from aspect_ci import report
 from aspect_ci.records.answer import Usage
+from aspect_ci.records.run import Contrast
 
 
 def totals(stored):
@@ -178,13 +179,22 @@ def test_the_overall_verdict(verdicts, overall):
     assert f" {overall.capitalize()}: " in report.comment(stored).splitlines()[0]
 
 
-@pytest.mark.parametrize(("extra", "overall"), [("worse", "worse"), ("better", "inconclusive")])
-def test_a_further_arm_can_fail_a_run_but_lends_it_no_win_or_figures(extra, overall):
+@pytest.mark.parametrize("extra", ["worse", "better"])
+def test_an_arm_that_explores_lends_a_run_no_verdict_or_figures(extra):
     cells = [cell(arm="base", fixed=1), cell(fixed=2), cell(arm="swapped", broken=9)]
     stored = run(cells, comparisons=[comparison(), comparison(extra, b="swapped")])
     head = report.headline(stored)
-    assert (head.verdict, head.net_tests, head.regressions) == (overall, 1, 0)
+    assert (head.verdict, head.net_tests, head.regressions) == ("inconclusive", 1, 0)
     text = Rendered(report.comment(stored)).text
     assert "head against base: +1 net tests" in text
     assert "Regressions in swapped: 9 new" in text
-    assert ("swapped does worse than base" in text) == (extra == "worse")
+
+
+def test_the_figures_under_the_headline_are_of_the_contrast_that_decided():
+    cells = [cell(arm="base", fixed=1), cell(fixed=2), cell(arm="swapped", broken=9)]
+    contrasts = [Contrast(a="base", b=arm) for arm in ("head", "swapped")]
+    comparisons = [comparison(), comparison("worse", b="swapped")]
+    stored = run(cells, comparisons=comparisons, contrasts=contrasts)
+    assert (stored.verdict, report.headline(stored).net_tests) == ("worse", -10)
+    text = Rendered(report.comment(stored)).text
+    assert "swapped does worse than base" in text and "swapped against base: −10 net" in text

@@ -1,7 +1,5 @@
 import pytest
-
-from aspect_ci.pipeline.work import open_work
-from aspect_ci.suite import Selection
+from support.plans import open_plan
 
 
 @pytest.fixture
@@ -10,7 +8,7 @@ def load(shop, monkeypatch):
     monkeypatch.setenv("ASPECT_CI_CACHE", str(shop.cache))
 
     def load(config=None, **selection):
-        with open_work(config or shop.root, Selection(**selection)) as work:
-            return work
+        with open_plan(config or shop.root, **selection) as plan:
+            return plan
 
     return load

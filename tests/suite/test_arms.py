@@ -1,16 +1,16 @@
 """Which KB each arm has, and whether a pull request changes it."""
 
 import pytest
+from support.plans import as_run, prompts_of
 
 from aspect_ci.common.errors import InputError
 from aspect_ci.common.file_roles import kb_patterns
-from aspect_ci.pipeline.work import with_real_differences
 
 TEXT = "Discounts are fractions of one.\n"
 
 
-def kbs(work):
-    return {arm.name: dict(arm.kb) for repo in work.suite.repos for arm in repo.arms}
+def kbs(plan):
+    return {arm.name: dict(arm.kb) for repo in plan.suite.repos for arm in repo.arms}
 
 
 @pytest.fixture
@@ -29,11 +29,11 @@ def base(shop):
     ids=["added", "deleted", "renamed"],
 )
 def test_a_change_of_files_is_compared(shop, load, base, files, head):
-    before = load().prompts["shop", "discount"]["kb"]
+    before = prompts_of(load())["shop", "discount"]["kb"]
     shop.commit(files)
-    work = load(base=base)
-    assert kbs(work) == {"base": {"AGENTS.md": TEXT, "kb/a.md": "A\n"}, "head": head}
-    assert work.prompts["shop", "discount"]["base"] == before  # so its stored answers serve
+    plan = load(base=base)
+    assert kbs(plan) == {"base": {"AGENTS.md": TEXT, "kb/a.md": "A\n"}, "head": head}
+    assert prompts_of(plan)["shop", "discount"]["base"] == before  # so its stored answers serve
 
 
 def test_a_kb_behind_links_is_compared_by_content_and_given_once(shop, load):
@@ -57,9 +57,9 @@ def test_a_link_out_of_the_repository_is_refused(shop, load):
 def test_the_bases_own_config_says_what_its_arm_was(shop, load):
     base = shop.commit({"other.md": "other\n", "prompt.md": "{{ kb }}{{ description }}"})
     shop.configure(repo={"kb": ["other.md"]}, template="prompt.md")
-    work = load(base=base)
-    assert kbs(work) == {"base": {"AGENTS.md": TEXT}, "head": {"other.md": "other\n"}}
-    assert [arm.template and arm.template.name for arm in work.suite.repos[0].arms] == [
+    plan = load(base=base)
+    assert kbs(plan) == {"base": {"AGENTS.md": TEXT}, "head": {"other.md": "other\n"}}
+    assert [arm.template and arm.template.name for arm in plan.suite.repos[0].arms] == [
         None,
         "prompt.md",
     ]
@@ -68,7 +68,7 @@ def test_the_bases_own_config_says_what_its_arm_was(shop, load):
 def test_both_arms_get_the_heads_code_and_tasks(shop, load, base):
     shop.task("discount", description="A new request.")
     shop.commit({"AGENTS.md": "new\n", "shop/cart.py": "NEW_CODE = 1\n"})
-    prompts = load(base=base).prompts["shop", "discount"]
+    prompts = prompts_of(load(base=base))["shop", "discount"]
     assert all("NEW_CODE" in p.text and "A new request." in p.text for p in prompts.values())
 
 
@@ -108,7 +108,7 @@ def test_a_generated_kb_describes_the_commit_that_each_task_starts_at(shop, load
     )
     shop.write({"tasks/shop/old/task.yaml": f"description: Add it.\ncommit: {solved}"})
     shop.configure(repo={"kb": "generated"})
-    prompts = load().prompts
+    prompts = prompts_of(load())
     assert "rebate_for" in prompts["shop", "discount"]["kb"].text
     old = prompts["shop", "old"]["kb"].text
     assert ("generated/map.md" in old, "rebate" in old) == (True, False)
@@ -122,9 +122,9 @@ def test_a_pattern_takes_no_earlier_run_no_other_task_no_key_and_nothing_ignored
     base = shop.commit({"docs/a.txt": "A", ".gitignore": "build/\n*.tmp.md\n", **other})
     names = "out/run.json out/report.md docs/.env.local docs/.envrc build/x/b.md docs/new/c.tmp.md"
     shop.write(dict.fromkeys(names.split(), "private"))
-    work = load()
-    assert list(kbs(work)["kb"]) == ["AGENTS.md", "docs/a.txt"]
-    assert "bench" not in work.prompts["shop", "discount"]["kb"].text
+    plan = load()
+    assert list(kbs(plan)["kb"]) == ["AGENTS.md", "docs/a.txt"]
+    assert "bench" not in prompts_of(plan)["shop", "discount"]["kb"].text
     assert load(base=base).suite.repos == ()
 
 
@@ -149,8 +149,8 @@ def test_a_pull_request_that_adds_a_config_in_a_subfolder(shop, load):
     shop.commit({"ci/aspect-ci.yaml": "repos: {shop: {source: .., kb: ../AGENTS.md}}"})
     assert load(shop.root / "ci", base=base).suite.repos == ()
     shop.commit({"AGENTS.md": "new"})
-    work = load(shop.root / "ci", base=base)
-    assert kbs(work) == {"base": {"../AGENTS.md": TEXT}, "head": {"../AGENTS.md": "new"}}
+    plan = load(shop.root / "ci", base=base)
+    assert kbs(plan) == {"base": {"../AGENTS.md": TEXT}, "head": {"../AGENTS.md": "new"}}
 
 
 def test_a_commit_that_also_changed_the_kb_does_not_show_it_to_every_arm(shop, load):
@@ -164,10 +164,10 @@ def test_a_commit_that_also_changed_the_kb_does_not_show_it_to_every_arm(shop, l
 
 def test_a_third_arm_does_not_hide_that_two_are_the_same(shop, load):
     shop.configure(arms={"copy": {"kb": []}})
-    [note] = with_real_differences(load()).suite.notes
+    [note] = as_run(shop.root).suite.notes
     assert note.startswith("copy has the same prompts as baseline")
     with pytest.raises(InputError, match="baseline and copy have the same prompts"):
-        with_real_differences(load(arms=("baseline", "copy", "kb")))
+        as_run(shop.root, arms=("baseline", "copy", "kb"))
 
 
 def test_what_a_kb_imports_is_given_and_compared(shop, load):
@@ -175,7 +175,7 @@ def test_what_a_kb_imports_is_given_and_compared(shop, load):
     base = shop.commit({"CLAUDE.md": "@AGENTS.md @my.md\n", ".gitignore": "my.md", "my.md": "x"})
     assert load(base=base).suite.repos == ()
     shop.commit({"AGENTS.md": "Round down.\n"})
-    prompts = load(base=base).prompts["shop", "discount"]
+    prompts = prompts_of(load(base=base))["shop", "discount"]
     assert [(TEXT in p.text, "Round down" in p.text) for p in prompts.values()] == [
         (True, False),
         (False, True),

@@ -4,6 +4,7 @@ import pytest
 import yaml
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from support.plans import prompts_of
 
 from aspect_ci.common.errors import InputError
 from aspect_ci.suite import Config, TaskFile
@@ -92,9 +93,9 @@ def test_other_spellings_of_names_and_paths(shop, load):
     folder.rename(folder.with_name("r\xe9duction 1"))
     (shop.root / "AGENTS.md").rename(shop.root / "agents.md")
     shop.commit()
-    work = load()
-    task = work.tasks["shop", "r\xe9duction 1"]
-    prompt = work.prompts["shop", task.id]["kb"].text
+    plan = load()
+    task = plan.tasks["shop", "r\xe9duction 1"]
+    prompt = prompts_of(plan)["shop", task.id]["kb"].text
     assert list(task.hidden) == ["tests/test_discount.py"]
     assert "shop/caf\xe9 menu.py\n```\nA = '\xe9'\n```" in prompt
     assert "fractions of one" in prompt

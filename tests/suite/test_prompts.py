@@ -1,4 +1,5 @@
 import pytest
+from support.plans import prompts_of
 
 from aspect_ci.common.errors import InputError
 from aspect_ci.prompts import layout
@@ -9,7 +10,7 @@ def test_shared_text_comes_first_and_nothing_hidden_comes_at_all(shop, load):
     shop.task("second", expectations=["Keep `total` pure."])
     shop.configure(repo={"kb": ["**/*.md", "**/*.patch", "AGENTS.md"]})
     shop.commit({"notes.patch": "", "other/x/task.yaml": "", "other/x/hidden/test_secret.py": ""})
-    prompts = load().prompts
+    prompts = prompts_of(load())
     first, second = prompts["shop", "discount"]["kb"], prompts["shop", "second"]["kb"]
     assert first.shared == second.shared
     assert all(
@@ -24,18 +25,18 @@ def test_shared_text_comes_first_and_nothing_hidden_comes_at_all(shop, load):
 
 def test_editing_a_kb_or_a_task_changes_no_other_prompt(shop, load):
     shop.configure(repo={"kb": ["*.md"]})
-    before = load().prompts["shop", "discount"]
+    before = prompts_of(load())["shop", "discount"]
     shop.task("another")
     shop.commit()
-    assert load().prompts["shop", "discount"] == before
+    assert prompts_of(load())["shop", "discount"] == before
     shop.commit({"MORE.md": "more"})
-    after = load().prompts["shop", "discount"]
+    after = prompts_of(load())["shop", "discount"]
     assert (after["baseline"] == before["baseline"], after["kb"] == before["kb"]) == (True, False)
 
 
 def test_template_syntax_in_a_kb_or_a_file_stays_text(shop, load):
     shop.write({"AGENTS.md": "{{ 7 * 7 }}", "shop/cart.py": 'DOC = """\n```\n{% if %}\n```\n"""\n'})
-    text = load().prompts["shop", "discount"]["kb"].text
+    text = prompts_of(load())["shop", "discount"]["kb"].text
     assert "{{ 7 * 7 }}" in text
     assert 'shop/cart.py\n````\nDOC = """\n```\n{% if %}' in text
 
@@ -66,7 +67,7 @@ def test_a_template_is_strict_and_sandboxed(shop, load, template, message):
 
 def test_a_file_name_that_is_not_utf8_leaves_the_prompt_sendable(shop, load):
     shop.commit({"shop/caf\udce9.txt": ""})
-    assert b"caf?.txt" in load().prompts["shop", "discount"]["kb"].text.encode()
+    assert b"caf?.txt" in prompts_of(load())["shop", "discount"]["kb"].text.encode()
 
 
 def test_the_layout_of_a_large_repo_is_short_and_counts_what_it_leaves_out():

@@ -2,18 +2,20 @@
 
 import shutil
 
+from support.plans import prompts_of
 
-def files(work):
-    return set(work.suite.repos[0].tree.blobs)
+
+def files(plan):
+    return set(plan.suite.repos[0].tree.blobs)
 
 
 def test_a_git_folder_gives_its_tracked_files_as_they_are_now(shop, load):
     shop.commit({"gone.py": "", "tasks/__init__.py": ""})
     shop.write({"gone.py": None, "untracked.py": "", "shop/cart.py": "EDITED = 1\n"})
     before = shop.git("status", "--porcelain"), (shop.root / ".git/index").read_bytes()
-    work = load()
-    assert "EDITED" in work.prompts["shop", "discount"]["kb"].text
-    assert files(work) == {
+    plan = load()
+    assert "EDITED" in prompts_of(plan)["shop", "discount"]["kb"].text
+    assert files(plan) == {
         *("AGENTS.md", "aspect-ci.yaml", "tasks/__init__.py", "tests/test_cart.py"),
         *("shop/__init__.py", "shop/cart.py"),
     }
@@ -36,9 +38,9 @@ def test_a_ref_is_resolved_once_and_recorded(shop, load):
     shop.commit({"later.py": ""})
     for source in (".", shop.root.as_uri()):
         shop.configure(repo={"ref": "v1", "source": source})
-        work = load()
-        assert work.suite.repos[0].tree.commit == commit
-        assert ("later.py" in files(work), "tests/test_cart.py" in files(work)) == (False, True)
+        plan = load()
+        assert plan.suite.repos[0].tree.commit == commit
+        assert ("later.py" in files(plan), "tests/test_cart.py" in files(plan)) == (False, True)
 
 
 def test_tracked_files_of_variables_lose_our_keys_and_keep_the_rest(shop, load):
@@ -46,5 +48,5 @@ def test_tracked_files_of_variables_lose_our_keys_and_keep_the_rest(shop, load):
     keys = "export\tOPENAI_API_KEY=secret\nANTHROPIC_CUSTOM_HEADERS = 'x-api-key: secret'\n"
     shop.task("discount", files=names)
     shop.commit(dict.fromkeys(names, f"{keys}PORT=80\n"))
-    text = load().prompts["shop", "discount"]["kb"].text
+    text = prompts_of(load())["shop", "discount"]["kb"].text
     assert (text.count("PORT=80"), "secret" in text) == (3, False)

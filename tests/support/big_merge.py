@@ -4,11 +4,11 @@ from support.hosted import HINT
 from support.jobs import first_job
 from support.runs import busy_run
 
-from aspect_ci.ci.folder import Folder, Shard
-from aspect_ci.ci.results import Result, save_result
+from aspect_ci.ci.folder import JobFolder, Shard
+from aspect_ci.ci.results import ShardResult, save_result
 from aspect_ci.ci.shard import OwnShard
 from aspect_ci.ci.shards import split
-from aspect_ci.pipeline.sharded import Tested
+from aspect_ci.pipeline.record import Bill, TaskResult
 from aspect_ci.records.answer import Answer
 
 
@@ -22,10 +22,12 @@ def big_merge(hosted):
     job = first_job(hosted, hosted.pull({"AGENTS.md": HINT}))
     job.plan()
 
-    folder, tasks = Folder(job.folder), {(task.repo, task.id): task for task in made.tasks}
+    folder, tasks = JobFolder(job.folder), {(task.repo, task.id): task for task in made.tasks}
     shards = [Shard(tasks=keys) for keys in split(dict.fromkeys(tasks, 1), 100)]
-    plan = folder.plan().model_copy(update={"shards": tuple(shards), "spent": made.spent})
-    folder.save_plan(plan)
+    plan = folder.manifest().model_copy(
+        update={"shards": tuple(shards), "bill": Bill(spent=made.spent)}
+    )
+    folder.save_manifest(plan)
     cells = {key: [] for key in tasks}
     for cell in made.cells:
         cells[cell.repo, cell.task].append(cell)
@@ -36,6 +38,6 @@ def big_merge(hosted):
             for c in cells[key]
         }
         folder.save_answers(number, answers)
-        tested = [Tested(task=tasks[key], cells=cells[key]) for key in shard.tasks]
-        save_result(OwnShard(folder, plan, None, number), Result(tasks=tested))
+        tested = [TaskResult(task=tasks[key], cells=cells[key]) for key in shard.tasks]
+        save_result(OwnShard(folder, plan, None, number), ShardResult(tasks=tested))
     return job

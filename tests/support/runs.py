@@ -4,8 +4,9 @@ import itertools
 import random
 from datetime import UTC, datetime
 
+from aspect_ci.compare.verdicts import overall_verdict
 from aspect_ci.records.answer import Usage
-from aspect_ci.records.run import ArmRecord, Cell, Comparison, Run, TaskEffect, TaskRecord
+from aspect_ci.records.run import ArmRecord, Cell, Comparison, Contrast, Run, TaskEffect, TaskRecord
 
 MODEL = "anthropic:claude-sonnet-5-6"
 CREATED = datetime(2027, 1, 2, 12, tzinfo=UTC)
@@ -30,7 +31,10 @@ def comparison(verdict="inconclusive", **fields):
 
 
 def run(cells=(), **fields):
-    """A run whose tasks and arms are those of its cells, with arms in order of appearance."""
+    """A run whose tasks and arms are those of its cells, with arms in order of appearance.
+
+    Each is compared with the first, and the second gates.
+    """
     defaults = {
         "version": "0.1.0",
         "created": CREATED,
@@ -44,7 +48,11 @@ def run(cells=(), **fields):
             for repo, arm in dict.fromkeys((c.repo, c.arm) for c in cells)
         ],
     }
-    return Run(cells=cells, **defaults | fields)
+    made = Run(cells=cells, **defaults | fields)
+    first, *later = dict.fromkeys(arm.name for arm in made.arms) or [""]
+    contrasts = made.contrasts or tuple(Contrast(a=first, b=b, gates=b == later[0]) for b in later)
+    verdict = overall_verdict(made.comparisons, contrasts)
+    return made.model_copy(update={"contrasts": contrasts, "verdict": verdict})
 
 
 _NAMES = ("paginate-orders", "export-csv", "soft-delete", "rate-limit", "search-items", "audit-log")

@@ -5,7 +5,7 @@ from bisect import bisect_left
 from collections.abc import Iterator
 
 from aspect_ci.compare import ALPHA, compare, paired_test
-from aspect_ci.records.run import Cell, Comparison, TaskRecord
+from aspect_ci.records.run import Cell, Comparison, Contrast, TaskRecord
 
 CATASTROPHES = 0.05  # of cells: nothing is fixed and 300 tests break together
 REGRESSIONS = 0.05  # of the other cells: one test breaks
@@ -30,7 +30,7 @@ def simulate(tasks: int, samples: int, effect: float, runs: int) -> Iterator[Com
             rescued = effect / (0.5 * (1 - CATASTROPHES) * (1 - PARTLY_FIXED / 2))
             for arm, chance in (("a", solves), ("b", solves + rescued * (1 - solves))):
                 cells += [_cell(rng, task, arm, sample + 1, chance) for sample in range(samples)]
-        yield compare(cells, records, ["a", "b"])[0]
+        yield compare(cells, records, [Contrast(a="a", b="b")])[0]
 
 
 def _cell(rng: random.Random, task: TaskRecord, arm: str, sample: int, chance: float) -> Cell:

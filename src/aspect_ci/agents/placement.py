@@ -15,7 +15,6 @@ from aspect_ci.common.text import read_text
 from aspect_ci.records.suite import Arm, Repo, Tree
 
 _MAIN_NAMES = ("AGENTS.md", "CLAUDE.md")
-_FROM_THE_REPO = ("kb", "base", "head")  # the arms that are the repo's own KB
 
 
 @dataclass(frozen=True)
@@ -108,14 +107,11 @@ class Placer:
 
     def _is_laid_out(self, arm: Arm) -> bool:
         """Whether the arm is made for agents as it lies, so that they must find their own way."""
-        if arm.name not in _FROM_THE_REPO:
+        versions = [other for other in self._repo.arms if other.own]
+        if not any(other.kb == arm.kb for other in versions):
             return any(name in self._own(arm) for name in _MAIN_NAMES)
-        return any(
-            agent_file(path)
-            for other in self._repo.arms
-            if other.name in _FROM_THE_REPO
-            for path in self._own(other)
-        )
+        # The versions of the repo's own KB are placed alike, and so is any arm with the same KB.
+        return any(agent_file(path) for other in versions for path in self._own(other))
 
     def place(self, arm: Arm, kb: Mapping[str, str], preset: Preset) -> Placement:
         """`kb` is the arm's, with any generated part."""

@@ -11,7 +11,7 @@ from aspect_ci.common.progress import Progress
 from aspect_ci.edits import without_each_hunk
 from aspect_ci.pipeline.arm_text import prompt_kb
 from aspect_ci.pipeline.baselines import baseline_of
-from aspect_ci.pipeline.work import render_prompts
+from aspect_ci.pipeline.requests import render_prompts
 from aspect_ci.records.suite import Files, Repo, Suite, Task
 from aspect_ci.testing import Baseline, Tester, WorkerFailed, targets
 

@@ -7,5 +7,5 @@
 
 With agents or repair turns, `prepare` and `agents` take the place of `test`.
 
-Steps are separate processes that share a `Folder`. Between jobs it travels as artifacts.
+Steps are separate processes that share a `JobFolder`. Between jobs it travels as artifacts.
 """

@@ -9,7 +9,7 @@ from typing import Annotated
 
 from pydantic import Field, NonNegativeFloat
 
-from aspect_ci.ci.folder import Folder
+from aspect_ci.ci.folder import JobFolder
 from aspect_ci.common.store import Store, write_atomically
 from aspect_ci.records.base import Record
 from aspect_ci.records.run import TaskRecord
@@ -24,7 +24,7 @@ class _Times(Record):
     seconds: dict[str, NonNegativeFloat]  # by repo/id
 
 
-def gather_answers(folder: Folder, nightly: bool) -> None:
+def gather_answers(folder: JobFolder, nightly: bool) -> None:
     """A pull request's own entry would hide every later night's, so both are restored."""
     answers = folder.answer_store
     folder.nightly_answers.mkdir(exist_ok=True)
@@ -56,12 +56,14 @@ def add_entries(store: Path, entries: Mapping[str, str]) -> None:
             write_atomically(store / name, text.encode(errors="replace"))
 
 
-def recorded_times(folder: Folder) -> dict[str, float]:
+def recorded_times(folder: JobFolder) -> dict[str, float]:
     found = Store(folder.outcome_store, _Times).get(_TIMES)
     return found.seconds if found else {}
 
 
-def keep_outcomes(folder: Folder, entries: Mapping[str, str], tasks: Iterable[TaskRecord]) -> None:
+def keep_outcomes(
+    folder: JobFolder, entries: Mapping[str, str], tasks: Iterable[TaskRecord]
+) -> None:
     from aspect_ci.common.sweep import sweep
 
     store = folder.outcome_store

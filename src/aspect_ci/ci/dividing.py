@@ -2,10 +2,10 @@
 
 from collections.abc import Mapping
 
-from aspect_ci.answers import AskSettings, estimate
-from aspect_ci.ci.folder import Plan, Shard
+from aspect_ci.answers import estimate
+from aspect_ci.ci.folder import Manifest, Shard
 from aspect_ci.ci.shards import split, worth_starting
-from aspect_ci.pipeline.work import Work
+from aspect_ci.pipeline.plan import Plan
 from aspect_ci.records.base import TaskKey
 
 _CORES = 2  # of a hosted runner for a private repository
@@ -17,31 +17,29 @@ _LEAST_DOLLARS = 5
 _STORED_WEIGHT = 0.1  # a stored answer is asked for again if its model has changed
 
 
-def _seconds(work: Work, times: Mapping[str, float]) -> dict[TaskKey, float]:
+def _seconds(plan: Plan, times: Mapping[str, float]) -> dict[TaskKey, float]:
     """How long each task would keep a job busy."""
-    run = {key: times.get(task.label, _USUAL_SECONDS) for key, task in work.tasks.items()}
+    run = {key: times.get(task.label, _USUAL_SECONDS) for key, task in plan.tasks.items()}
     total = {key: _UNTOUCHED_RUNS * seconds for key, seconds in run.items()}
-    for request in work.requests:
-        key = request.cell.repo, request.cell.task
-        total[key] += run[key] + request.model.interactive * _LIVE_SECONDS
+    for request in plan.requests:
+        key = request.cell.task_key
+        total[key] += run[key] + (_LIVE_SECONDS if request.model.interactive else 0)
     return {key: seconds / _CORES for key, seconds in total.items()}
 
 
-def shards_of(
-    work: Work, plan: Plan, settings: AskSettings, times: Mapping[str, float]
-) -> tuple[Shard, ...]:
-    seconds = _seconds(work, times)
+def shards_of(plan: Plan, manifest: Manifest, times: Mapping[str, float]) -> tuple[Shard, ...]:
+    seconds, settings = _seconds(plan, times), plan.settings
     count = worth_starting(seconds)
-    if plan.live:
+    if manifest.live:
         count = min(count, int(settings.max_cost / _LEAST_DOLLARS) or 1)
-    parts = split(seconds, (plan.inputs.shards or count) if plan.inputs.service else 1)
-    if not plan.live:
+    parts = split(seconds, (manifest.inputs.shards or count) if manifest.inputs.service else 1)
+    if not manifest.live:
         return tuple(Shard(tasks=tuple(keys)) for keys in parts)
 
     # Jobs can't talk to each other, so the caps hold because their parts add up to them.
     weights = []
     for keys in map(set, parts):
-        found = estimate((r for r in work.requests if (r.cell.repo, r.cell.task) in keys), settings)
+        found = estimate((r for r in plan.requests if r.cell.task_key in keys), settings)
         weights.append(found.calls + _STORED_WEIGHT * found.cached)
     return tuple(
         Shard(

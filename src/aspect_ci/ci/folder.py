@@ -15,6 +15,7 @@ from aspect_ci.ci.inputs import Inputs
 from aspect_ci.common.errors import InputError, Unavailable
 from aspect_ci.common.json_files import load, save
 from aspect_ci.common.store import digest
+from aspect_ci.pipeline.record import Bill
 from aspect_ci.records.answer import Answer
 from aspect_ci.records.base import CellId, Record, TaskKey
 from aspect_ci.records.run import Run
@@ -28,7 +29,9 @@ class Shard(Record):
     max_tokens: NonNegativeInt = 0
 
 
-class Plan(Record):
+class Manifest(Record):
+    """What the workflow was started for, and how its work is divided."""
+
     run: Run  # without cells. Unless its outcome is "ran", it is the result.
     inputs: Inputs
     gates: Gates
@@ -38,8 +41,7 @@ class Plan(Record):
     live: bool = False  # has agents or repair turns, so each shard asks for its own answers
     branch: str  # the pull request or the ref, which has its own stored answers
     shards: tuple[Shard, ...] = ()  # from here on, set by `ask`
-    spent: NonNegativeFloat | None = None
-    notes: tuple[str, ...] = ()
+    bill: Bill = Bill()
 
     @property
     def id(self) -> str:
@@ -66,13 +68,13 @@ class _Answers(Record):
 
 
 @dataclass(frozen=True)
-class Folder:
+class JobFolder:
     """action.yml and service.yml name some of these paths too."""
 
     root: Path
 
     @classmethod
-    def of_job(cls) -> "Folder":
+    def of_job(cls) -> "JobFolder":
         if not (temporary := os.environ.get("RUNNER_TEMP")):
             raise InputError(
                 "`aspect-ci ci` is a step of the GitHub Action. Elsewhere, use `aspect-ci run`."
@@ -117,8 +119,8 @@ class Folder:
         shutil.rmtree(self.root, ignore_errors=True)
         self.job.mkdir(parents=True)
 
-    def save_plan(self, plan: Plan) -> None:
-        save(self.job / "plan.json", plan)
+    def save_manifest(self, manifest: Manifest) -> None:
+        save(self.job / "manifest.json", manifest)
 
     def save_answers(self, shard: int, answers: Mapping[CellId, Answer]) -> None:
         save(self.job / f"answers-{shard}.json", _Answers(answers=list(answers.items())))
@@ -126,10 +128,10 @@ class Folder:
     def answers(self, shard: int) -> dict[CellId, Answer]:
         return dict(load(self.job / f"answers-{shard}.json", _Answers).answers)
 
-    def pack(self, plan: Plan) -> str:
+    def pack(self, manifest: Manifest) -> str:
         """Returns the archive's hash. A tar keeps the modes, links and dotfiles of the trees."""
         folders = [self.job, self.outcome_store]
-        folders += dict.fromkeys([self.answer_store.resolve(), self.answer_store] * plan.live)
+        folders += dict.fromkeys([self.answer_store.resolve(), self.answer_store] * manifest.live)
         self.archive.parent.mkdir(exist_ok=True)
         with tarfile.open(self.archive, "w:gz", compresslevel=1) as archive:
             for folder in filter(Path.exists, folders):
@@ -140,12 +142,12 @@ class Folder:
         with self.archive.open("rb") as file:
             return hashlib.file_digest(file, "sha256").hexdigest()
 
-    def plan(self, *, trees: bool = True) -> Plan:
+    def manifest(self, *, trees: bool = True) -> Manifest:
         """In a later job, first unpacks it.
 
         Any job can replace an artifact, but none can change the hash in the first job's outputs.
         """
-        file = self.job / "plan.json"
+        file = self.job / "manifest.json"
         if not file.exists():
             expected = os.environ.get("ASPECT_CI_PLAN")
             if not expected:
@@ -159,4 +161,4 @@ class Folder:
                 # Debian 12's Python has no filters; the checksum is what vouches for the archive.
                 archive.extraction_filter = getattr(tarfile, "tar_filter", None)
                 archive.extractall(self.root, wanted)
-        return load(file, Plan)
+        return load(file, Manifest)

@@ -17,7 +17,7 @@ from aspect_ci.history.condense import Settings, entry_of
 from aspect_ci.history.entry import Entry
 from aspect_ci.history.noise import noise_of
 from aspect_ci.history.trend import trend_of
-from aspect_ci.pipeline.work import Work
+from aspect_ci.pipeline.plan import Plan
 from aspect_ci.records.run import Run
 from aspect_ci.report.history import drop_issue, trend_markdown, trend_pages, trend_text
 from aspect_ci.suite.source import TOKEN, Remote
@@ -25,38 +25,38 @@ from aspect_ci.suite.source import TOKEN, Remote
 _NO_EFFECT_ON_ANSWERS = {"price", "concurrency", "api_key_env"}
 
 
-def _remote(work: Work) -> Remote:
+def _remote(plan: Plan) -> Remote:
     token = {TOKEN: os.environ.get("GITHUB_TOKEN", "")}
-    return Remote.open(repository_url(os.environ), work.project.cache, token)
+    return Remote.open(repository_url(os.environ), plan.project.cache, token)
 
 
-def _entry(run: Run, work: Work) -> Entry:
+def _entry(run: Run, plan: Plan) -> Entry:
     """Without defaults, so that a release that adds a setting does not look like a change."""
     models = {
         model.label: digest(model.model_dump(exclude=_NO_EFFECT_ON_ANSWERS, exclude_defaults=True))
-        for model in work.suite.models
+        for model in plan.suite.models
     }
-    runners = [task.runner.model_dump(exclude_defaults=True) for task in work.tasks.values()]
+    runners = [task.runner.model_dump(exclude_defaults=True) for task in plan.tasks.values()]
     settings = Settings(models=models, runners=digest(sorted(set(map(digest, runners)))))
     workflow = github.workflow_run(os.environ)
     return entry_of(run, settings, str(workflow.id or run.created), workflow.url)
 
 
-def with_noise(run: Run, work: Work) -> Run:
+def with_noise(run: Run, plan: Plan) -> Run:
     """A comment is worth more than the noise that it would quote, so this never fails."""
-    with scratch_folder(work.project.cache) as scratch:
+    with scratch_folder(plan.project.cache) as scratch:
         try:
-            history = Branch(_remote(work), run.suite, scratch).read()
+            history = Branch(_remote(plan), run.suite, scratch).read()
         except Unavailable as error:
             print(log_text(f"No noise is quoted. {error}"), file=sys.stderr)
             return run
-    return run.model_copy(update={"noise": noise_of(history.entries, _entry(run, work))})
+    return run.model_copy(update={"noise": noise_of(history.entries, _entry(run, plan))})
 
 
-def record(run: Run, work: Work) -> None:
-    with scratch_folder(work.project.cache) as scratch:
-        branch = Branch(_remote(work), run.suite, scratch)
-        history = branch.append(_entry(run, work), lambda found: trend_pages(trend_of(found)))
+def record(run: Run, plan: Plan) -> None:
+    with scratch_folder(plan.project.cache) as scratch:
+        branch = Branch(_remote(plan), run.suite, scratch)
+        history = branch.append(_entry(run, plan), lambda found: trend_pages(trend_of(found)))
     trend = trend_of(history)
     print(trend_text(trend))
     add_summary(trend_markdown(trend))

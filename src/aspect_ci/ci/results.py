@@ -1,6 +1,7 @@
 """What a shard hands back. Its job ran target code, so the report trusts none of it unchecked."""
 
 import re
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TypeVar
@@ -8,12 +9,14 @@ from typing import TypeVar
 from pydantic import ValidationError
 
 from aspect_ci.ci.cache import EntryName, entries_since
-from aspect_ci.ci.folder import Folder, Plan
+from aspect_ci.ci.folder import JobFolder, Manifest
 from aspect_ci.ci.shard import OwnShard
 from aspect_ci.common.json_files import load, save
-from aspect_ci.pipeline.sharded import Bill, Tested, cells_by_task, fault_in
-from aspect_ci.pipeline.work import Work
-from aspect_ci.records.base import Record, TaskKey
+from aspect_ci.pipeline.cells import answer_fields, missing_task
+from aspect_ci.pipeline.plan import Plan
+from aspect_ci.pipeline.record import Bill, TaskResult
+from aspect_ci.records.answer import Answer
+from aspect_ci.records.base import CellId, Record, TaskKey
 
 R = TypeVar("R", bound=Record)
 MAX_BYTES = 512 << 20
@@ -21,8 +24,8 @@ MAX_BYTES = 512 << 20
 _NOT_IN_ARTIFACTS = re.compile(r'["<>:|*?\r\n=]|(?<=/)\.')
 
 
-class Result(Record):
-    tasks: tuple[Tested, ...]
+class ShardResult(Record):
+    tasks: tuple[TaskResult, ...]
     outcomes: dict[EntryName, str] = {}  # new entries for the cache
     bill: Bill = Bill(spent=0)  # the rest is for agents and repair turns
     transcripts: dict[str, str] = {}
@@ -34,28 +37,28 @@ class _Paid(Record):
 
 @dataclass
 class Gathered:
-    tasks: dict[TaskKey, Tested | str] = field(default_factory=dict)  # or why there is no result
+    tasks: list[TaskResult] = field(default_factory=list)
     bills: list[Bill] = field(default_factory=list)
     outcomes: dict[str, str] = field(default_factory=dict)
     transcripts: dict[str, str] = field(default_factory=dict)
 
 
-def save_result(shard: OwnShard, result: Result) -> None:
-    folder, plan = shard.folder, shard.plan
-    outcomes = entries_since(folder.outcome_store, plan.run.created)
-    file = folder.results / f"{plan.id}-result-{shard.number}.json"
+def save_result(shard: OwnShard, result: ShardResult) -> None:
+    folder, manifest = shard.folder, shard.manifest
+    outcomes = entries_since(folder.outcome_store, manifest.run.created)
+    file = folder.results / f"{manifest.id}-result-{shard.number}.json"
     save(file, result.model_copy(update={"outcomes": outcomes}))
 
 
 def save_paid_answers(shard: OwnShard) -> None:
     """A shard's job may not use the cache, so the report's job stores these."""
-    folder, plan = shard.folder, shard.plan
-    if plan.inputs.service:
-        paid = _Paid(answers=entries_since(folder.answer_store, plan.run.created))
-        save(folder.results / f"{plan.id}-answers-{shard.number}.json", paid)
+    folder, manifest = shard.folder, shard.manifest
+    if manifest.inputs.service:
+        paid = _Paid(answers=entries_since(folder.answer_store, manifest.run.created))
+        save(folder.results / f"{manifest.id}-answers-{shard.number}.json", paid)
 
 
-def _files(folder: Folder, name: str) -> list[Path]:
+def _files(folder: JobFolder, name: str) -> list[Path]:
     """A lone artifact is extracted without a folder of its own."""
     return [*folder.results.glob(name), *folder.results.glob(f"*/{name}")]
 
@@ -71,46 +74,67 @@ def _read(file: Path, kind: type[R]) -> R | str:
         return "its result is not JSON"
 
 
-def paid_answers(folder: Folder, plan: Plan) -> dict[str, str]:
-    found = (_read(file, _Paid) for file in _files(folder, f"{plan.id}-answers-*.json"))
+def paid_answers(folder: JobFolder, manifest: Manifest) -> dict[str, str]:
+    found = (_read(file, _Paid) for file in _files(folder, f"{manifest.id}-answers-*.json"))
     return dict(pair for paid in found if isinstance(paid, _Paid) for pair in paid.answers.items())
 
 
-def _result(folder: Folder, plan: Plan, number: int) -> Result | str:
-    files = _files(folder, f"{plan.id}-result-{number}.json")
+def _result(folder: JobFolder, manifest: Manifest, number: int) -> ShardResult | str:
+    files = _files(folder, f"{manifest.id}-result-{number}.json")
     if len(files) > 1:
         return "several artifacts claim to be its result"
-    return _read(files[0], Result) if files else "it left no result"
+    return _read(files[0], ShardResult) if files else "it left no result"
 
 
 def _artifact_path(path: str) -> str:
     return _NOT_IN_ARTIFACTS.sub(lambda found: f"={ord(found[0]):02X}", path)
 
 
-def _with_artifact_paths(tested: Tested) -> Tested:
-    cells = (
-        cell.model_copy(update={"transcript": _artifact_path(cell.transcript)})
-        for cell in tested.cells
-    )
-    return tested.model_copy(update={"cells": tuple(cells)})
+def _checked_cells(result: TaskResult, answers: Mapping[CellId, Answer]) -> TaskResult:
+    """What the asking job knows of a cell overrides what a job that ran target code says."""
+    cells = []
+    for cell in result.cells:
+        known = answer_fields(answers[cell.id]) if cell.id in answers else {}
+        cells.append(
+            cell.model_copy(update=known | {"transcript": _artifact_path(cell.transcript)})
+        )
+    return result.model_copy(update={"cells": tuple(cells)})
 
 
-def gather(folder: Folder, plan: Plan, work: Work) -> Gathered:
-    cells, found = cells_by_task(work), Gathered()
-    for number, shard in enumerate(plan.shards, 1):
-        result = _result(folder, plan, number)
-        if isinstance(result, Result):
-            result = fault_in(result.tasks, {key: cells[key] for key in shard.tasks}) or result
+def _fault_in(results: Sequence[TaskResult], wanted: Mapping[TaskKey, list[CellId]]) -> str:
+    """Why this can't be what a shard with the `wanted` cells found."""
+    if sorted(found.key for found in results) != sorted(wanted):
+        return "it names other tasks than it was given"
+    for found in results:
+        expected = [] if found.problem else sorted(wanted[found.key])
+        if sorted(cell.id for cell in found.cells) != expected:
+            return "it names other cells than it was given"
+        if not all(set(cell.fixed) <= set(found.task.targets) for cell in found.cells):
+            return "it counts a test as fixed that is no target"
+        place = (
+            re.escape(f"transcripts/{found.task.repo}/{found.task.id}/") + r"[^/\0]{1,200}\.json"
+        )
+        if not all(re.fullmatch(place, cell.transcript) for cell in found.cells if cell.transcript):
+            return "it puts a transcript outside its task's folder"
+    return ""
+
+
+def gather(folder: JobFolder, manifest: Manifest, plan: Plan) -> Gathered:
+    found = Gathered(bills=[manifest.bill])
+    for number, shard in enumerate(manifest.shards, 1):
+        result = _result(folder, manifest, number)
+        if isinstance(result, ShardResult):
+            wanted = {key: plan.cells[key] for key in shard.tasks}
+            result = _fault_in(result.tasks, wanted) or result
         if isinstance(result, str):
             reason = f"shard {number} is lost: {result}. Re-run the failed jobs"
-            found.tasks |= dict.fromkeys(shard.tasks, reason)
-            found.bills += [Bill(spent=None)] if plan.live else []
-            continue
-        tasks = map(_with_artifact_paths, result.tasks) if plan.live else result.tasks
-        found.tasks |= {tested.key: tested for tested in tasks}
+            tasks = tuple(missing_task(plan, key, reason) for key in shard.tasks)
+            result = ShardResult(tasks=tasks, bill=Bill(spent=None))
+        answers = folder.answers(number)
+        found.tasks += [_checked_cells(task, answers) for task in result.tasks]
         found.outcomes |= result.outcomes
-        if plan.live:
-            named = {cell.transcript for tested in result.tasks for cell in tested.cells} - {""}
+        if manifest.live:
+            named = {cell.transcript for task in result.tasks for cell in task.cells} - {""}
             found.transcripts |= {_artifact_path(p): result.transcripts.get(p, "") for p in named}
             found.bills.append(result.bill)
     return found

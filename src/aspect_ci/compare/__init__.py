@@ -2,6 +2,6 @@
 
 from aspect_ci.compare.estimates import detectable_effect
 from aspect_ci.compare.significance import ALPHA, paired_test
-from aspect_ci.compare.verdicts import cell_score, compare
+from aspect_ci.compare.verdicts import cell_score, compare, conclude
 
-__all__ = ["ALPHA", "cell_score", "compare", "detectable_effect", "paired_test"]
+__all__ = ["ALPHA", "cell_score", "compare", "conclude", "detectable_effect", "paired_test"]

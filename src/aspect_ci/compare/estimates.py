@@ -43,12 +43,13 @@ def possible_effects(a: Iterable[float], b: Iterable[float]) -> tuple[float, flo
     return min([0, *b]) - 1, 1 - min([0, *a])
 
 
-def detectable_effect(tasks: int, samples: int) -> float | None:
+def detectable_effect(tasks: int, samples: float, comparisons: int = 1) -> float | None:
     """The effect that a suite of typical noise finds 80% of the time; None if it finds none."""
-    if samples < 1 or not _can_reject(tasks, ALPHA):
+    alpha = ALPHA / comparisons
+    if samples < 1 or not _can_reject(tasks, alpha):
         return None
     variance = _EFFECT_VARIANCE + 2 * _CELL_VARIANCE / samples
-    return _detectable(math.sqrt(variance / (tasks - _TASKS_LOST)), tasks, ALPHA)
+    return _detectable(math.sqrt(variance / (tasks - _TASKS_LOST)), tasks, alpha)
 
 
 def detectable_from(differences: Sequence[float], comparisons: int) -> float | None:

@@ -11,6 +11,7 @@ from functools import cached_property
 from math import fsum
 from typing import NamedTuple
 
+from aspect_ci.compare.verdicts import verdict_of
 from aspect_ci.records.run import UNUSABLE, Cell, Comparison, FirstTry, Run
 
 
@@ -148,8 +149,16 @@ class Figures:
             by_arm.setdefault(cell.arm, []).append(cell)
         order = dict.fromkeys((cell.repo, cell.task, cell.model) for cell in run.cells)
         self.trials = [Trial(*key, grouped[key]) for key in order]
-        pairs: list[tuple[str, ...]] = [(self.arms[0], later) for later in self.arms[1:]]
-        # One for each later arm. The first is the change under test.
+        gating = {contrast.arms for contrast in run.contrasts if contrast.gates}
+        self.deciding = [  # the comparisons behind the overall verdict
+            found
+            for found in run.comparisons
+            if (found.a, found.b) in gating and verdict_of(found) == run.verdict
+        ]
+        decided = {(found.a, found.b) for found in self.deciding}
+        contrasts = sorted(run.contrasts, key=lambda c: (c.arms not in decided, not c.gates))
+        pairs: list[tuple[str, ...]] = [contrast.arms for contrast in contrasts]
+        # One for each contrast. The first is the one that the headline is about.
         self.tallies = [Tally(pair, self.trials) for pair in pairs or [tuple(self.arms)]]
         self._comparisons = {(c.model, c.a, c.b): c for c in run.comparisons}
 

@@ -8,9 +8,20 @@ from typing import Literal
 
 from aspect_ci.compare import estimates
 from aspect_ci.compare.significance import ALPHA, holm, nonzero, paired_test
-from aspect_ci.records.run import UNUSABLE, Cell, Comparison, Shift, TaskEffect, TaskRecord, Verdict
+from aspect_ci.records.run import (
+    UNUSABLE,
+    Cell,
+    Comparison,
+    Contrast,
+    Run,
+    Shift,
+    TaskEffect,
+    TaskRecord,
+    Verdict,
+)
 
 MARGIN = 0.05
+_PRECEDENCE: tuple[Verdict, ...] = ("worse", "better", "inconclusive", "equivalent")
 MOST_MISSING = 0.2  # of the cells, or of the tasks
 LOPSIDED_SHARE = 0.1  # one arm lacks this much more of its cells than the other,
 LOPSIDED_CELLS = 3  # and at least this many more
@@ -42,39 +53,67 @@ def cell_score(cell: Cell, task: TaskRecord) -> float | None:
     return len(targets.intersection(cell.fixed)) / len(targets) - bool(cell.broken)
 
 
+def conclude(run: Run) -> Run:
+    """The run with its comparisons and its verdict."""
+    comparisons = compare(run.cells, run.tasks, run.contrasts)
+    verdict = overall_verdict(comparisons, run.contrasts)
+    return run.model_copy(update={"comparisons": comparisons, "verdict": verdict})
+
+
+def overall_verdict(comparisons: Sequence[Comparison], contrasts: Sequence[Contrast]) -> Verdict:
+    gating = {contrast.arms for contrast in contrasts if contrast.gates}
+    verdicts = [verdict_of(found) for found in comparisons if (found.a, found.b) in gating]
+    return min(verdicts, key=_PRECEDENCE.index, default="inconclusive")
+
+
+def verdict_of(comparison: Comparison) -> Verdict:
+    return "inconclusive" if comparison.withheld else comparison.verdict
+
+
 def compare(
-    cells: Sequence[Cell], tasks: Sequence[TaskRecord], arms: Sequence[str]
+    cells: Sequence[Cell], tasks: Sequence[TaskRecord], contrasts: Sequence[Contrast]
 ) -> tuple[Comparison, ...]:
-    """Each later arm against the first, for each model in alphabetical order."""
+    """Each contrast, for each model in alphabetical order.
+
+    Those that gate are corrected for each other only, so that exploring never weakens the gate.
+    """
+    families = ([c for c in contrasts if c.gates == gates] for gates in (True, False))
+    found = [item for family in families for item in _compare_family(cells, tasks, family)]
+    return tuple(sorted(found, key=lambda comparison: comparison.model))
+
+
+def _compare_family(
+    cells: Sequence[Cell], tasks: Sequence[TaskRecord], contrasts: Sequence[Contrast]
+) -> tuple[Comparison, ...]:
     grouped: dict[tuple[str, ...], list[Cell]] = defaultdict(list)
     for cell in cells:
         grouped[cell.model, cell.arm, cell.repo, cell.task].append(cell)
     scorable = sorted((task for task in tasks if task.targets), key=lambda t: (t.repo, t.id))
-    names = [(model, arm) for model in sorted({cell.model for cell in cells}) for arm in arms[1:]]
+    names = [(model, c) for model in sorted({cell.model for cell in cells}) for c in contrasts]
     family = [
         [
             _Pair(task, a, b)
             for task in scorable
-            if (a := grouped.get((model, arms[0], task.repo, task.id)))
-            and (b := grouped.get((model, arm, task.repo, task.id)))
+            if (a := grouped.get((model, contrast.a, task.repo, task.id)))
+            and (b := grouped.get((model, contrast.b, task.repo, task.id)))
         ]
-        for model, arm in names
+        for model, contrast in names
     ]
     scores, tokens, costs = (_test(family, measure) for measure in (cell_score, _tokens, _cost))
     comparisons = []
-    for index, (model, arm) in enumerate(names):
+    for index, (model, contrast) in enumerate(names):
         score = scores[index]
         differences = score.differences
         limits = estimates.possible_effects(
             (a for _, a, _ in score.means), (b for _, _, b in score.means)
         )
         interval = estimates.interval(differences, significant=score.p <= ALPHA, limits=limits)
-        withheld = _withheld(family[index], scored=len(differences))
+        withheld = _withheld(family[index], contrast, scored=len(differences))
         comparisons.append(
             Comparison(
                 model=model,
-                a=arms[0],
-                b=arm,
+                a=contrast.a,
+                b=contrast.b,
                 tasks=len(differences),
                 effect=round(fmean(differences), 12) + 0.0 if differences else None,
                 interval=interval,
@@ -133,7 +172,9 @@ def _verdict(interval: tuple[float, float] | None) -> Verdict:
     return "equivalent" if low > -MARGIN and high < MARGIN else "inconclusive"
 
 
-def _withheld(pairs: list[_Pair], scored: int) -> Literal["missing", "unread"] | None:
+def _withheld(
+    pairs: list[_Pair], contrast: Contrast, scored: int
+) -> Literal["missing", "unread"] | None:
     if not pairs:
         return None
     a = [cell for pair in pairs for cell in pair.a]
@@ -143,7 +184,7 @@ def _withheld(pairs: list[_Pair], scored: int) -> Literal["missing", "unread"] |
     gap = abs(lost_a * len(b) - lost_b * len(a)) / (len(a) * len(b))
     if lost > MOST_MISSING or (gap > LOPSIDED_SHARE and abs(lost_a - lost_b) >= LOPSIDED_CELLS):
         return "missing"
-    seen = {cell.change_seen for cell in a + b if cell.status != "missing"}
+    seen = {cell.saw_change(contrast) for cell in a + b if cell.status != "missing"}
     return "unread" if False in seen and True not in seen else None
 
 

@@ -18,9 +18,9 @@ class Settings(Record):
     runners: str = ""
 
 
-def _arms(run: Run) -> list[str]:
-    """History follows the first two."""
-    return list(dict.fromkeys(arm.name for arm in run.arms))[:2]
+def _arms(run: Run) -> tuple[str, str]:
+    """History follows the first contrast that gates."""
+    return next(contrast.arms for contrast in run.contrasts if contrast.gates)
 
 
 def _model_state(run: Run, model: str, cells: list[Cell], settings: Settings) -> ModelState:
@@ -33,7 +33,7 @@ def _model_state(run: Run, model: str, cells: list[Cell], settings: Settings) ->
             and (score := cell_score(cell, tasks[cell.repo, cell.task])) is not None
         ):
             found.setdefault(f"{cell.repo}/{cell.task}", {}).setdefault(cell.arm, []).append(score)
-    comparison = next(c for c in run.comparisons if (c.model, c.b) == (model, arms[1]))
+    comparison = next(c for c in run.comparisons if (c.model, c.a, c.b) == (model, *arms))
     served_by = sorted({cell.served_by for cell in cells} - {""})
     return ModelState(
         digest=digest(settings.models.get(model), max(cell.sample for cell in cells), served_by),

@@ -1,1 +1,1 @@
-"""Joins the stages. It is the only code that knows more than one of them."""
+"""One run, from its plan to its record. Start at `run.py`."""

@@ -2,9 +2,8 @@
 
 import asyncio
 from collections import defaultdict, deque
-from collections.abc import Iterable
 
-from aspect_ci.agents.arrival import Arrival, marks, telling_lines
+from aspect_ci.agents.arrival import Arrival, lines_of, marks, telling_lines
 from aspect_ci.agents.install import install
 from aspect_ci.agents.presets import RELAY_PORT, variables_of
 from aspect_ci.agents.program import find_program
@@ -12,10 +11,13 @@ from aspect_ci.agents.relay import Relay
 from aspect_ci.answers import Request
 from aspect_ci.answers.gateway import Gateway, NoAnswer
 from aspect_ci.answers.session import Session
+from aspect_ci.common.errors import InputError
+from aspect_ci.common.store import digest, write_atomically
 from aspect_ci.edits.kinds import MAX_CHANGE, MAX_FILES
-from aspect_ci.pipeline.work import Work
+from aspect_ci.pipeline.plan import Plan
 from aspect_ci.records.answer import AgentWork, Answer, total_usage
 from aspect_ci.records.model import ModelSpec
+from aspect_ci.records.run import Cell
 from aspect_ci.sandbox.agent_host import Left, Visit
 from aspect_ci.sandbox.bubblewrap import toolchain
 from aspect_ci.testing import Tester, WorkerFailed
@@ -57,9 +59,15 @@ def _why_missing(relay: Relay, gateway: Gateway, left: Left) -> str:
 
 
 class AgentRuns:
-    def __init__(self, work: Work, tester: Tester, models: Iterable[ModelSpec]) -> None:
-        self._work, self._tester = work, tester
-        self._room = {m: asyncio.Semaphore(m.concurrency or AT_ONCE) for m in models}
+    def __init__(self, plan: Plan, tester: Tester) -> None:
+        agents = [model for model in plan.suite.arm_models.values() if model.agent]
+        if not tester.sandboxed:
+            raise InputError(
+                f"{agents[0].label}: an agent never runs outside the sandbox, where it could "
+                "read the key and the hidden tests. Run without --no-sandbox."
+            )
+        self._plan, self._tester = plan, tester
+        self._room = {m: asyncio.Semaphore(m.concurrency or AT_ONCE) for m in agents}
         self._latest: dict[ModelSpec, deque[str]] = defaultdict(
             lambda: deque(maxlen=_GIVE_UP_AFTER)
         )
@@ -77,12 +85,12 @@ class AgentRuns:
             return answer
 
     async def _visit(self, request: Request) -> Visit:
-        project, model = self._work.project, request.model
-        task = self._work.tasks[request.cell.repo, request.cell.task]
-        brief = self._work.briefs[request.cell]
+        project, model = self._plan.project, request.model
+        task = self._plan.tasks[request.cell.repo, request.cell.task]
+        brief = self._plan.briefs[request.cell]
         installed = await install(model, project.cache)
         path = (await self._tester.runner(task)).place.env["PATH"]
-        program = find_program(model, self._work.suite.scripts, installed, path, toolchain)
+        program = find_program(model, self._plan.suite.scripts, installed, path, toolchain)
         return Visit(
             task=task,
             removed=brief.placement.removed,
@@ -101,7 +109,7 @@ class AgentRuns:
 
     async def _run(self, request: Request, gateway: Gateway) -> Answer:
         visit = await self._visit(request)
-        placement = self._work.briefs[request.cell].placement
+        placement = self._plan.briefs[request.cell].placement
         lines = await asyncio.to_thread(telling_lines, placement, visit.task.tree, visit.request)
         arrival = Arrival(lines)
         async with Relay(request.model, gateway.forward, arrival) as relay:
@@ -128,3 +136,22 @@ class AgentRuns:
             served_by=next((e.served_by for e in reversed(exchanges) if e.served_by), ""),
             work=work,
         )
+
+
+def with_relay_facts(plan: Plan, cell: Cell, work: AgentWork) -> Cell:
+    """Adds which KB text reached the model, and writes the transcript."""
+    update: dict[str, object] = {}
+    if cell.status != "missing":
+        seen, lines = set(work.seen), {*work.seen, *work.unseen}
+        against = {}
+        for other in (arm for c in plan.suite.contrasts if (arm := c.other(cell.arm))):
+            own = lines - set(marks(lines_of(plan.briefs.kb_texts(cell.id._replace(arm=other)))))
+            against[other] = bool(seen & own) if own else None
+        update["kb_seen"] = bool(seen) if lines else None
+        update["change_seen"] = next(iter(against.values()), update["kb_seen"])
+        update["change_seen_against"] = dict(list(against.items())[1:])
+    if out := plan.options.out:
+        name = f"{cell.arm}.{cell.sample}.{digest(cell.model)[:8]}.json"
+        update["transcript"] = path = f"transcripts/{cell.repo}/{cell.task}/{name}"
+        write_atomically(out / path, work.transcript.encode())
+    return cell.model_copy(update=update)

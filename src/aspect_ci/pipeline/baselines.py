@@ -1,16 +1,22 @@
 """Tries every task untouched, and with its solution, before any answer is paid for."""
 
 from collections.abc import Iterable
+from pathlib import Path
 
 from aspect_ci.common.concurrent import all_of
 from aspect_ci.common.errors import InputError
 from aspect_ci.common.progress import Progress
 from aspect_ci.edits import Scope, read_patch, to_change
+from aspect_ci.pipeline.options import RunOptions
 from aspect_ci.records.answer import Unusable
 from aspect_ci.records.suite import Files, Task
-from aspect_ci.testing import Baseline, Tester
+from aspect_ci.suite import Project
+from aspect_ci.testing import Baseline, Tester, probe
 
-_MOST_NAMES = 5
+
+def tester_for(project: Project, scratch: Path, options: RunOptions) -> Tester:
+    isolation = probe(scratch) if options.sandbox else "none"
+    return Tester(project.cache, scratch, isolation, jobs=options.jobs, warm=options.warm)
 
 
 def scope_of(task: Task) -> Scope:
@@ -46,20 +52,3 @@ async def baseline_of(tester: Tester, task: Task) -> Baseline:
 async def baselines_of(tester: Tester, tasks: Iterable[Task], progress: Progress) -> list[Baseline]:
     work = (baseline_of(tester, task) for task in tasks)
     return await all_of(work, progress, "Testing tasks untouched")
-
-
-def left_out_notes(problems: dict[tuple[str, str], str], scored: Iterable[str]) -> list[str]:
-    """`scored` are the repos that have a usable task. Any other with a problem is an error."""
-    tasks: dict[tuple[str, str], list[str]] = {}
-    for (repo, task), problem in problems.items():
-        tasks.setdefault((repo, problem), []).append(task)
-    lines = {}
-    for (repo, problem), ids in tasks.items():
-        more = f" and {len(ids) - _MOST_NAMES} more" if len(ids) > _MOST_NAMES else ""
-        lines[f"{repo}/{', '.join(ids[:_MOST_NAMES])}{more}: {problem}"] = repo
-    usable = set(scored)
-    if fatal := [line for line, repo in lines.items() if repo not in usable]:
-        raise InputError(
-            "\n".join([f"No task of {lines[fatal[0]]} can be scored.", *fatal[:_MOST_NAMES]])
-        )
-    return [f"Left out {line}" for line in lines]

@@ -51,7 +51,8 @@ def _identity(model: ModelSpec, suite: Suite) -> str:
 class Briefs:
     def __init__(self, project: Project, suite: Suite) -> None:
         self._project = project
-        self._agents = {model: _identity(model, suite) for model in suite.models if model.agent}
+        self._models = suite.arm_models
+        self._agents = {m: _identity(m, suite) for m in self._models.values() if m.agent}
         self._briefs: dict[tuple[str, str, str, str], Brief] = {}
         self.notes: list[str] = []
         for repo in suite.repos if self._agents else ():
@@ -59,6 +60,11 @@ class Briefs:
 
     def __getitem__(self, cell: CellId) -> Brief:
         return self._briefs[cell.repo, cell.task, cell.model, cell.arm]
+
+    def kb_texts(self, cell: CellId) -> list[str]:
+        """The KB that the cell's agent finds. Empty if the cell has no agent."""
+        brief = self._briefs.get(cell[:4])
+        return [brief.placement.files[path] for path in brief.placement.kb] if brief else []
 
     def _add(self, repo: Repo) -> None:
         by_tree: dict[str, list[Task]] = {}
@@ -70,11 +76,12 @@ class Briefs:
             unlisted.update(placer.unlisted)
             for arm in repo.arms:
                 kb = kb_of(repo, arm, tasks[0].tree, self._project.cache)
-                for model in self._agents:
-                    placement = placer.place(arm, kb, preset_of(model))
-                    for task in tasks:
-                        key = repo.name, task.id, model.label, arm.name
-                        self._briefs[key] = self._brief(model, task, placement)
+                for (label, name), model in self._models.items():
+                    if name == arm.name and model.agent:
+                        placement = placer.place(arm, kb, preset_of(model))
+                        for task in tasks:
+                            key = repo.name, task.id, label, name
+                            self._briefs[key] = self._brief(model, task, placement)
         if unlisted:
             self.notes.append(
                 f"No arm's agent was given {', '.join(sorted(unlisted)[:5])}: add such files to "

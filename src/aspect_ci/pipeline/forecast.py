@@ -2,7 +2,7 @@
 
 from aspect_ci.answers import AskSettings, Request, estimate
 from aspect_ci.compare import detectable_effect
-from aspect_ci.pipeline.work import Work
+from aspect_ci.pipeline.plan import Plan
 from aspect_ci.records.model import ModelSpec
 from aspect_ci.report.tables import plain_table
 
@@ -27,26 +27,27 @@ def _caveat(model: ModelSpec) -> str:
     return ""
 
 
-def forecast(work: Work, settings: AskSettings) -> str:
-    suite = work.suite
+def forecast(plan: Plan) -> str:
+    suite, settings = plan.suite, plan.settings
     if not suite.repos:
         return "\n".join(["No KB or template changed, so there is nothing to run.", *suite.notes])
     groups: dict[tuple[str, ...], list[Request]] = {}
-    for request in work.requests:
+    for request in plan.requests:
         groups.setdefault((request.cell.model, request.cell.repo, request.cell.arm), []).append(
             request
         )
     rows = [_row(names, requests, settings) for names, requests in groups.items()]
-    rows.append(_row(("Total", "", ""), work.requests, settings))
-    tasks = sum(len(repo.tasks) for repo in suite.repos)
-    effect = detectable_effect(tasks, suite.samples)
+    rows.append(_row(("Total", "", ""), list(plan.requests), settings))
+    tasks = len(plan.tasks)
+    gating = len(suite.models) * sum(contrast.gates for contrast in suite.contrasts)
+    effect = detectable_effect(tasks, suite.samples, gating or 1)
     size = f"Tasks: {tasks}. Samples: {suite.samples}."
     return "\n".join(
         [
             plain_table(_HEADERS, rows),
             "",
             f"Tokens and cost are estimates. The run stops asking at ${settings.max_cost:,.2f}.",
-            *filter(None, map(_caveat, suite.models)),
+            *filter(None, map(_caveat, dict.fromkeys(suite.arm_models.values()))),
             f"{size} That is too few to detect any effect; add tasks."
             if effect is None
             else f"{size} That finds an effect of {effect * 100:.0f} points four times in five. "

@@ -14,5 +14,5 @@ class RunOptions:
     jobs: int | None = None
     warm: bool = True
     notes: tuple[str, ...] = ()
-    without_key: str = ""  # if set, a missing key means "not run", with this explanation
     out: Path | None = None  # the run's folder, which gets the agents' transcripts
+    max_tokens: int | None = None  # a shard's part of the config's cap

@@ -1,6 +1,7 @@
-"""What a model is told after a try. Nothing in it comes from a hidden test."""
+"""Repair turns: what a model is told after a try, which never comes from a hidden test."""
 
-from aspect_ci.records.answer import Answer, Change, Unusable
+from aspect_ci.records.answer import Answer, Change, Unusable, total_cost, total_usage
+from aspect_ci.records.run import Cell, FirstTry
 from aspect_ci.testing import Baseline, Tester
 from aspect_ci.testing.feedback import visible_breaks
 
@@ -28,4 +29,22 @@ async def feedback_on(
     failing = "\n".join(lines)
     return (
         f"Your change breaks tests of the repository that passed before:\n\n{failing}\n\n{_AGAIN}"
+    )
+
+
+def merge_tries(tries: list[Cell]) -> Cell:
+    """The last try counts, at the cost of them all."""
+    first, last = tries[0], tries[-1]
+    if last.status == "missing":
+        return last
+    before = FirstTry(status=first.status, fixed=len(first.fixed), broken=len(first.broken))
+    return last.model_copy(
+        update={
+            "tokens": total_usage([cell.tokens for cell in tries]),
+            "cost": total_cost([cell.cost for cell in tries]),
+            "uncached_cost": total_cost([cell.uncached_cost for cell in tries]),
+            "reused": all(cell.reused for cell in tries),
+            "turns": len(tries),
+            "first_try": before,
+        }
     )

@@ -1,10 +1,13 @@
-"""A whole run. What a pull request leaves alone is settled before the heavy stages are imported."""
+"""A whole run. The CI steps call the same functions, spread over jobs."""
+
+from pathlib import Path
 
 from aspect_ci.common.progress import Progress, silent
 from aspect_ci.common.scratch import scratch_folder
-from aspect_ci.pipeline.assemble import without_cells
 from aspect_ci.pipeline.options import RunOptions
+from aspect_ci.pipeline.record import build_run, empty_run
 from aspect_ci.records.run import Run
+from aspect_ci.records.suite import Suite
 from aspect_ci.suite import Project, Selection, load_suite
 
 
@@ -14,7 +17,24 @@ def run_suite(
     with scratch_folder(project.cache) as scratch:
         suite = load_suite(project, selection, scratch)
         if not suite.repos:
-            return without_cells(suite, "unchanged")
-        from aspect_ci.pipeline.measure import measure
+            return empty_run(suite, "unchanged")
+        import asyncio
 
-        return measure(project, selection, suite, scratch, options, progress)
+        return asyncio.run(_run(project, suite, scratch, options, progress))
+
+
+async def _run(
+    project: Project, suite: Suite, scratch: Path, options: RunOptions, progress: Progress
+) -> Run:
+    # Imported late: most pull requests leave the KB alone, and never get here.
+    from aspect_ci.pipeline.baselines import tester_for
+    from aspect_ci.pipeline.cells import score_cells
+    from aspect_ci.pipeline.plan import make_plan
+    from aspect_ci.pipeline.source import bill_of, source_for
+
+    plan = make_plan(project, suite, options)
+    if not plan.requests:
+        return empty_run(plan.suite, "unchanged")
+    async with source_for(plan) as source, tester_for(project, scratch, options) as tester:
+        results = await score_cells(plan, None, source, tester, progress)
+    return build_run(plan, results, [bill_of(source)])

@@ -14,8 +14,9 @@ from pydantic import NonNegativeFloat, NonNegativeInt, PositiveInt, ValidationEr
 from aspect_ci.common.errors import InputError
 from aspect_ci.records.answer import Usage
 from aspect_ci.records.base import CellId, Record
+from aspect_ci.records.migrations import run_from_format_1
 
-FORMAT = 1
+FORMAT = 2
 
 Status = Literal[
     "resolved",
@@ -65,12 +66,18 @@ class Cell(Record):
     turns: NonNegativeInt = 1  # model calls
     first_try: FirstTry | None = None  # only for a model with repair turns
     kb_seen: bool | None = None  # agents: whether the arm's KB text reached the model
-    change_seen: bool | None = None  # agents: whether text that only this arm has reached it
+    # Agents: whether text that the other arm of its contrast lacks reached the model. For an arm
+    # in several contrasts, the later ones are in the mapping, by the other arm.
+    change_seen: bool | None = None
+    change_seen_against: dict[str, bool | None] = {}
     transcript: str = ""  # agents: a path relative to the run's folder
 
     @property
     def id(self) -> CellId:
         return CellId(self.repo, self.task, self.model, self.arm, self.sample)
+
+    def saw_change(self, contrast: "Contrast") -> bool | None:
+        return self.change_seen_against.get(contrast.other(self.arm) or "", self.change_seen)
 
 
 class TaskRecord(Record):
@@ -100,7 +107,23 @@ class ArmRecord(Record):
     kb_files: tuple[str, ...] = ()
     kb_digest: str = ""
     template_digest: str = ""
-    diff: str = ""  # unified diff of KB and template from the first arm to this one
+    diff: str = ""  # unified diff of KB and template, from the arm that it is compared with
+    models: dict[str, str] = {}  # what answers in place of each of the suite's models
+
+
+class Contrast(Record):
+    """Two arms that are compared: `b` against `a`."""
+
+    a: str
+    b: str
+    gates: bool = True  # it decides the verdict and the exit code; otherwise it only explores
+
+    @property
+    def arms(self) -> tuple[str, str]:
+        return self.a, self.b
+
+    def other(self, arm: str) -> str | None:
+        return {self.a: self.b, self.b: self.a}.get(arm)
 
 
 class Shift(Record):
@@ -149,7 +172,7 @@ class Noise(Record):
 
 
 class Run(Record):
-    format: Literal[1] = 1
+    format: Literal[2] = 2
     version: str  # of aspect-ci
     created: datetime
     suite: str  # the config's path in its repository; each suite has its own comment
@@ -159,10 +182,12 @@ class Run(Record):
     notes: tuple[str, ...] = ()  # plain sentences that every report shows
     spent: NonNegativeFloat | None = None  # dollars that this run paid, if known
     repos: tuple[RepoRecord, ...] = ()
-    arms: tuple[ArmRecord, ...] = ()  # in order; the others are compared with the first
+    arms: tuple[ArmRecord, ...] = ()
+    contrasts: tuple[Contrast, ...] = ()
     tasks: tuple[TaskRecord, ...] = ()
     cells: tuple[Cell, ...] = ()
     comparisons: tuple[Comparison, ...] = ()
+    verdict: Verdict = "inconclusive"  # over all models, from the contrasts that gate
     noise: tuple[Noise, ...] = ()
     texts: dict[str, str] = {}
 
@@ -196,7 +221,9 @@ def load_run(path: Path) -> Run:
             "Upgrade aspect-ci."
         )
     try:
-        return Run.model_validate(data)
+        return Run.model_validate(run_from_format_1(data) if stored == 1 else data)
+    except (LookupError, TypeError, AttributeError):
+        raise InputError(f"{file}: not a run of format 1. {remedy}") from None
     except ValidationError as error:
         first = error.errors()[0]
         field = ".".join(map(str, first["loc"])) or "the file"

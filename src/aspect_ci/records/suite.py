@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
+from functools import cached_property
 from pathlib import Path, PurePosixPath
 from typing import Annotated, Literal, Self
 
@@ -16,8 +17,10 @@ from pydantic import (
     model_validator,
 )
 
-from aspect_ci.records.base import Record
+from aspect_ci.records.base import Record, TaskKey
 from aspect_ci.records.model import ModelSpec
+from aspect_ci.records.model_change import ModelChange
+from aspect_ci.records.run import Contrast
 
 Files = Mapping[str, bytes | None]  # by POSIX path from the repo's root; None deletes
 
@@ -134,6 +137,10 @@ class Task:
     def label(self) -> str:
         return f"{self.repo}/{self.id}"
 
+    @property
+    def key(self) -> TaskKey:
+        return self.repo, self.id
+
 
 @dataclass(frozen=True)
 class Template:
@@ -153,6 +160,8 @@ class Arm:
     # only the other side imports.
     imported: Mapping[str, str] = field(default_factory=dict)
     beside: Mapping[str, str] = field(default_factory=dict)
+    own: bool = False  # it is a version of the repo's own KB
+    model: ModelChange | None = None
 
 
 @dataclass(frozen=True)
@@ -167,6 +176,9 @@ class Repo:
     # For agents, whose jobs have no history to build it from: the generated KB, by a tree's digest.
     generated: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
 
+    def arm(self, name: str) -> Arm:
+        return next(arm for arm in self.arms if arm.name == name)
+
 
 @dataclass(frozen=True)
 class Suite:
@@ -178,5 +190,16 @@ class Suite:
     repos: tuple[Repo, ...]  # empty when a pull request changes nothing that matters
     notes: tuple[str, ...] = ()
     scripts: Mapping[str, bytes] = field(default_factory=dict)  # that agents' commands name
+    contrasts: tuple[Contrast, ...] = ()
+    explicit: frozenset[str] = frozenset()  # which of models, samples and tasks the user chose
     # A run dates from here, so that a slow one never passes for newer than a later, quick one.
     loaded: datetime = field(default_factory=lambda: datetime.now(UTC))
+
+    @cached_property
+    def arm_models(self) -> dict[tuple[str, str], ModelSpec]:
+        """What answers a cell, by the label of the suite's model and by arm."""
+        return {
+            (model.label, arm.name): arm.model.applied_to(model) if arm.model else model
+            for model in self.models
+            for arm in (self.repos[0].arms if self.repos else ())
+        }

@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Callable, Sequence
 
-from aspect_ci.compare.headline import deciding
 from aspect_ci.compare.tally import Break, Figures, Tally, Trial
 from aspect_ci.records.run import UNUSABLE, Cell
 from aspect_ci.report import numbers, wording
@@ -100,7 +99,7 @@ def results(figures: Figures, room: Limits, upright: bool = False) -> list[Block
     """For each model and pair of arms, the statistics and the table. `upright` suits 80 columns."""
     parts = [part for tally in figures.tallies for part in tally.by("model").items()]
     if len(parts) > room.rows:  # what decided the verdict is never among the cut
-        decided = {(found.model, found.b) for found in deciding(figures)}
+        decided = {(found.model, found.b) for found in figures.deciding}
         parts.sort(key=lambda part: (part[0], part[1].arms[-1]) not in decided)
     crowded = sum(len(tally.by("repo")) for _, tally in parts) > room.totals
     blocks: list[Block] = []

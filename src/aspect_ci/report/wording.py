@@ -3,8 +3,9 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from aspect_ci.compare.headline import deciding, headline_of, verdict_of
+from aspect_ci.compare.headline import headline_of
 from aspect_ci.compare.tally import Break, Figures, Tally
+from aspect_ci.compare.verdicts import verdict_of
 from aspect_ci.records.run import UNUSABLE, Comparison
 from aspect_ci.report import numbers
 from aspect_ci.report.blocks import Code, Line, Strong
@@ -36,7 +37,7 @@ def _some(names: Iterable[str]) -> tuple[str, ...]:
 
 def verdict(figures: Figures) -> tuple[str, tuple[str, ...]]:
     """A label, and the sentence that it opens."""
-    run, decided = figures.run, deciding(figures)
+    run, decided = figures.run, figures.deciding
     if run.outcome == "unchanged":
         return "Unchanged", ("neither the KB nor the template changed, so no model was called.",)
     if run.outcome == "not_run":
@@ -45,7 +46,7 @@ def verdict(figures: Figures) -> tuple[str, tuple[str, ...]]:
         return "No comparison", ("only ", name(figures.arms[0]), " ran.")
     if not decided:
         return "No comparison", ("this run compared no arms.",)
-    judged = [c for c in decided if not c.withheld and c.b == decided[0].b]
+    judged = [c for c in decided if not c.withheld and (c.a, c.b) == figures.tallies[0].arms]
     first = (judged or decided)[0]
     models = [c.model for c in judged or decided if c.withheld == first.withheld]
     scope = (" with ", *_some(models)) if len(models) < len(figures.models) else ()
@@ -193,4 +194,9 @@ def findings(figures: Figures, model: str, tally: Tally) -> list[Line]:
         for noise in figures.run.noise
         if noise.model == model
     ]
+    lines += dict.fromkeys(
+        (name(arm.name), " is answered by ", name(arm.models[model]), ".")
+        for arm in figures.run.arms
+        if arm.name in tally.arms and model in arm.models
+    )
     return [*lines, *_arrival(tally), *_tries(tally)]

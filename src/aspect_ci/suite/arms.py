@@ -13,6 +13,7 @@ from aspect_ci.common.errors import InputError
 from aspect_ci.common.file_roles import is_agent_pattern
 from aspect_ci.common.kb_imports import imports_in
 from aspect_ci.records.base import Record
+from aspect_ci.records.run import Contrast
 from aspect_ci.records.suite import Arm, Template, Texts
 from aspect_ci.suite.project import Project
 from aspect_ci.suite.schema import GENERATED, ArmConfig
@@ -199,7 +200,12 @@ class Arms:
                 )
             if name in config.arms:
                 self._check(known[name][0], head)
-            arms[name] = self._arm(name, *known[name])
+            further = config.arms.get(name)
+            arms[name] = replace(
+                self._arm(name, *known[name]),
+                own=not further and bool(known[name][0].kb or base),
+                model=further.model_change if further else None,
+            )
         if base:
             pairs = [
                 (known["base"][0], own),
@@ -213,6 +219,22 @@ class Arms:
                     names = sorted(arms[other].imported.keys() - {*arm.kb, *arm.imported})
                     arms[name] = replace(arm, beside=self._texts(names, known[name][1]))
         return tuple(arms.values())
+
+    def contrasts(self, wanted: tuple[str, ...] = ()) -> tuple[Contrast, ...]:
+        """The built-in pair gates, or the first two that are `wanted`. Further arms explore."""
+        further = self._project.config.arms
+        before, after = ("base", "head") if self._base else ("baseline", "kb")
+        usual = (before, after, *(name for name, arm in further.items() if not arm.optional))
+        first, *later = dict.fromkeys(wanted or usual)
+
+        def contrast(name: str) -> Contrast:
+            arm = further.get(name, ArmConfig())
+            # Two arms differ only in what the contrast is about.
+            only_model = arm.model_change and arm.kb is None and not arm.template
+            against = after if only_model and after in later and name != later[0] else first
+            return Contrast(a=against, b=name, gates=name == later[0] or arm.gate)
+
+        return tuple(map(contrast, later))
 
     def paths(self) -> set[str]:
         """Every file that any arm of any repo is made of, from the repository's root."""

@@ -113,13 +113,22 @@ def load_suite(project: Project, selection: Selection, scratch: Path) -> Suite:
     same = [name for name, found in arms.items() if not found]
     note = f"Not run, as this changes neither its KB nor its template: {', '.join(same)}."
     models = choose_models(project.config.models, selection.models, selection.provider)
+    explicit = {
+        "models": selection.models,
+        "samples": selection.samples or "samples" in project.config.model_fields_set,
+        "tasks": selection.tasks,
+    }
+    further = (arm.model for arm in project.config.arms.values())
+    entries = (*models, *(model for model in further if isinstance(model, ModelSpec)))
     return Suite(
         name=project.name,
         commit=all_arms.head_commit or (project.in_git and commit_id(project.top, "HEAD")) or "",
         base=all_arms.base_commit,
         models=models,
-        scripts=_scripts(project, models),
+        scripts=_scripts(project, entries),
         samples=selection.samples or project.config.samples,
         repos=tuple(repos),
+        contrasts=all_arms.contrasts(selection.arms),
+        explicit=frozenset(name for name, given in explicit.items() if given),
         notes=(note if repos else _what_is_measured(project, same),) if same else (),
     )

@@ -14,6 +14,7 @@ from pydantic import (
 
 from aspect_ci.records.base import Record
 from aspect_ci.records.model import ModelSpec
+from aspect_ci.records.model_change import ModelChange
 from aspect_ci.records.suite import Gates, RepoPaths, RunnerSpec, Texts, Touches
 
 GENERATED = "generated"
@@ -47,12 +48,18 @@ class RepoConfig(RunnerSpec):
         return RunnerSpec.model_construct(**fields)
 
 
-class ArmConfig(Record):
+class ArmConfig(ModelChange):
     kb: Texts | dict[Name, Texts] | None = Field(
         None, description="Files or patterns, or those for each repo. Default: the repo's own."
     )
     template: str | None = Field(None, description="Default: the suite's template.")
     optional: bool = Field(False, description="Runs only when --arms names it.")
+    gate: bool = Field(False, description="Its comparison counts toward the verdict.")
+
+    @property
+    def model_change(self) -> ModelChange | None:
+        given = {name: value for name in ModelChange.model_fields if (value := getattr(self, name))}
+        return ModelChange(**given) if given else None
 
 
 class Config(Record):
@@ -67,7 +74,7 @@ class Config(Record):
     answer_hours: PositiveFloat | None = Field(None, description="How long stored answers serve.")
     tasks: str = Field("tasks", description="The folder that holds <repo>/<id>/task.yaml.")
     repos: dict[Name, RepoConfig] = Field(min_length=1)
-    arms: dict[Name, ArmConfig] = Field({}, description="Each is compared with the first arm.")
+    arms: dict[Name, ArmConfig] = Field({}, description="Further versions to compare.")
     fail_above: Gates = Gates()
 
     @model_validator(mode="after")

@@ -14,7 +14,7 @@ from aspect_ci.common.file_roles import kb_patterns
 from aspect_ci.common.git import git
 from aspect_ci.common.scratch import scratch_folder
 from aspect_ci.common.store import cache_dir
-from aspect_ci.pipeline.measure import tester_for
+from aspect_ci.pipeline.baselines import tester_for
 from aspect_ci.pipeline.options import RunOptions
 from aspect_ci.suite import Config, Project, RepoTasks, TaskFile, snapshots_for
 from aspect_ci.suite.json_schema import editor_line

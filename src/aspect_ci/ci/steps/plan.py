@@ -5,10 +5,11 @@ from dataclasses import replace
 
 from aspect_ci.ci.actions import set_outputs
 from aspect_ci.ci.event import Occasion, occasion_of, read_event
-from aspect_ci.ci.folder import Folder, Plan
+from aspect_ci.ci.folder import JobFolder, Manifest
 from aspect_ci.ci.inputs import Inputs, read_inputs
 from aspect_ci.common.errors import InputError
-from aspect_ci.pipeline.assemble import without_cells
+from aspect_ci.pipeline.options import RunOptions
+from aspect_ci.pipeline.record import empty_run
 from aspect_ci.records.run import Run
 from aspect_ci.records.suite import Suite
 from aspect_ci.suite import Project, Selection, load_suite, open_project
@@ -45,7 +46,7 @@ def _refuse_to_publish(project: Project, suite: Suite, inputs: Inputs) -> None:
 
 
 def _planned(
-    folder: Folder, project: Project, inputs: Inputs, occasion: Occasion
+    folder: JobFolder, project: Project, inputs: Inputs, occasion: Occasion
 ) -> tuple[Suite, Run]:
     try:
         suite = load_suite(project, Selection(base=occasion.base, head=occasion.head), folder.job)
@@ -56,36 +57,38 @@ def _planned(
         suite = Suite(
             project.name, os.environ.get("GITHUB_SHA", ""), occasion.base or "", (), 0, ()
         )
-        return suite, without_cells(suite, "not_run", [occasion.without_key])
+        return suite, empty_run(suite, "not_run", [occasion.without_key])
     if suite.repos:
-        from aspect_ci.ci.handoff import save_work
-        from aspect_ci.pipeline.work import prepare, with_real_differences
+        from aspect_ci.ci.handoff import save_plan
+        from aspect_ci.pipeline.plan import make_plan
 
         _refuse_to_publish(project, suite, inputs)
-        suite = replace(suite, notes=(*occasion.notes, *suite.notes))
-        work = with_real_differences(prepare(project, suite))
-        suite = work.suite
-        save_work(work, folder.job)
-    return suite, without_cells(suite, "ran" if suite.repos else "unchanged")
+        options = RunOptions(
+            max_cost=inputs.max_cost, fresh=inputs.nightly, batch=inputs.batch, notes=occasion.notes
+        )
+        plan = make_plan(project, suite, options)
+        suite = plan.suite
+        save_plan(plan, folder.job)
+    return suite, empty_run(suite, "ran" if suite.repos else "unchanged")
 
 
-def main(folder: Folder) -> None:
+def main(folder: JobFolder) -> None:
     inputs = read_inputs(os.environ)
     folder.reset()
     project = replace(open_project(inputs.config), cache=folder.cache)
     occasion = occasion_of(project, inputs, os.environ)
     _read_own_server(project)
     suite, run = _planned(folder, project, inputs, occasion)
-    made = Plan(
+    made = Manifest(
         run=run,
         inputs=inputs,
         gates=project.config.fail_above,
         pr=occasion.pr,
         recorded=occasion.recorded,
         without_key=occasion.without_key,
-        live=any(model.interactive for model in suite.models),
+        live=any(model.interactive for model in suite.arm_models.values()),
         branch=str(occasion.pr or os.environ.get("GITHUB_REF")),
     )
-    folder.save_plan(made)
+    folder.save_manifest(made)
     set_outputs(work=bool(suite.repos), suite=made.suite_key, **made.answers_entry())
     print("There are prompts to compare." if suite.repos else "There is nothing to run.")

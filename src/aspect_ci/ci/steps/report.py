@@ -6,7 +6,7 @@ import secrets
 
 from aspect_ci import github, report
 from aspect_ci.ci.actions import add_summary, set_outputs
-from aspect_ci.ci.folder import Folder, Plan
+from aspect_ci.ci.folder import JobFolder, Manifest
 from aspect_ci.common.errors import Unavailable
 from aspect_ci.common.store import digest, write_atomically
 from aspect_ci.compare.gates import enforce
@@ -20,7 +20,7 @@ def _artifact_name(suite: str) -> str:
     return f"aspect-ci-{re.sub(r'[^a-zA-Z0-9]+', '-', suite)[-60:]}-{digest(suite)[:4]}"
 
 
-def _publish(folder: Folder, plan: Plan, run: Run) -> None:
+def _publish(folder: JobFolder, manifest: Manifest, run: Run) -> None:
     if run.outcome == "ran":
         report.write_run(run, folder.out)
         set_outputs(artifact=_artifact_name(run.suite), run=str(folder.out))
@@ -33,51 +33,49 @@ def _publish(folder: Folder, plan: Plan, run: Run) -> None:
     )
     print(report.terminal(run))
     add_summary(report.summary(run, workflow.url))
-    if plan.pr:
+    if manifest.pr:
         text = report.comment(run, workflow.url)
-        posted = github.keep_comment(github.connect(os.environ), plan.pr, run, text, workflow.id)
-        print(f"The comment on pull request {plan.pr}: {posted}.")
-        if posted == "forbidden" and not plan.without_key:
+        posted = github.keep_comment(
+            github.connect(os.environ), manifest.pr, run, text, workflow.id
+        )
+        print(f"The comment on pull request {manifest.pr}: {posted}.")
+        if posted == "forbidden" and not manifest.without_key:
             add_summary("The token may not comment. Give the job `pull-requests: write`.")
 
 
-def _report_cells(folder: Folder, plan: Plan) -> Run:
+def _report_cells(folder: JobFolder, manifest: Manifest) -> Run:
     from aspect_ci.ci import nightly
     from aspect_ci.ci.cache import add_entries, keep_outcomes
-    from aspect_ci.ci.handoff import load_work
+    from aspect_ci.ci.handoff import load_plan
     from aspect_ci.ci.results import gather, paid_answers
-    from aspect_ci.pipeline.sharded import Bill, merge
+    from aspect_ci.pipeline.record import build_run
 
-    work = load_work(folder.job, folder.cache)
-    found = gather(folder, plan, work)
-    keep_outcomes(
-        folder, found.outcomes, (t.task for t in found.tasks.values() if not isinstance(t, str))
-    )
-    set_outputs(outcomes_key=f"{plan.suite_key}-outcomes-{secrets.token_hex(8)}")
-    if plan.live:
-        add_entries(folder.answer_store, paid_answers(folder, plan))
-        set_outputs(**plan.answers_entry())
-    answers = dict(pair for n in range(len(plan.shards)) for pair in folder.answers(n + 1).items())
-    bills = [Bill(spent=plan.spent, notes=plan.notes), *found.bills]
-    run = nightly.with_noise(merge(work, answers, found.tasks, bills), work)
+    plan = load_plan(folder.job, folder.cache)
+    found = gather(folder, manifest, plan)
+    keep_outcomes(folder, found.outcomes, (result.task for result in found.tasks))
+    set_outputs(outcomes_key=f"{manifest.suite_key}-outcomes-{secrets.token_hex(8)}")
+    if manifest.live:
+        add_entries(folder.answer_store, paid_answers(folder, manifest))
+        set_outputs(**manifest.answers_entry())
+    run = nightly.with_noise(build_run(plan, found.tasks, found.bills), plan)
     for path, text in found.transcripts.items():
         write_atomically(folder.out / path, text.encode(errors="replace"))
-    _publish(folder, plan, run)
-    if plan.recorded:
-        nightly.record(run, work)
+    _publish(folder, manifest, run)
+    if manifest.recorded:
+        nightly.record(run, plan)
     return run
 
 
-def main(folder: Folder) -> None:
-    plan = folder.plan(trees=False)
-    if plan.run.outcome != "ran":
-        _publish(folder, plan, plan.run)
+def main(folder: JobFolder) -> None:
+    manifest = folder.manifest(trees=False)
+    if manifest.run.outcome != "ran":
+        _publish(folder, manifest, manifest.run)
         return
-    run = _report_cells(folder, plan)
+    run = _report_cells(folder, manifest)
     try:
-        if plan.inputs.nightly:  # a bad night opens an issue; only missing cells fail it
+        if manifest.inputs.nightly:  # a bad night opens an issue; only missing cells fail it
             enforce(run, Gates(), fail_on_worse=False)
         else:
-            enforce(run, plan.gates, plan.inputs.fail_on == "worse")
+            enforce(run, manifest.gates, manifest.inputs.fail_on == "worse")
     except Unavailable as error:
         raise Unavailable(f"{error} To ask for missing answers, re-run all jobs.") from None

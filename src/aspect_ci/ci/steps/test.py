@@ -2,18 +2,15 @@
 
 import asyncio
 
-from aspect_ci.ci.folder import Folder
+from aspect_ci.ci.folder import JobFolder
 from aspect_ci.ci.machine import equip
-from aspect_ci.ci.results import Result, save_result
+from aspect_ci.ci.results import ShardResult, save_result
 from aspect_ci.ci.shard import open_shard
-from aspect_ci.common.progress import progress_display
-from aspect_ci.pipeline.sharded import run_tasks
+from aspect_ci.pipeline.source import GivenAnswers
 
 
-def main(folder: Folder) -> None:
+def main(folder: JobFolder) -> None:
     shard = open_shard(folder)
     equip(shard.services, folder.cache)
-    keys, answer_of = shard.part.tasks, folder.answers(shard.number).__getitem__
-    with shard.tester() as tester, progress_display() as progress:
-        tested, _ = asyncio.run(run_tasks(shard.work, keys, answer_of, tester, progress))
-    save_result(shard, Result(tasks=tuple(tested)))
+    source = GivenAnswers(folder.answers(shard.number).__getitem__)
+    save_result(shard, ShardResult(tasks=tuple(asyncio.run(shard.score(shard.part.tasks, source)))))

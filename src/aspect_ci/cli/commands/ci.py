@@ -21,11 +21,11 @@ class Step(StrEnum):
 def command(step: Annotated[Step, typer.Argument()]) -> None:
     """Run one step of the GitHub Action or of the reusable workflow."""
     from aspect_ci.ci.actions import add_summary
-    from aspect_ci.ci.folder import Folder
+    from aspect_ci.ci.folder import JobFolder
     from aspect_ci.common.errors import AspectError
 
     try:
-        import_module(f"aspect_ci.ci.steps.{step}").main(Folder.of_job())
+        import_module(f"aspect_ci.ci.steps.{step}").main(JobFolder.of_job())
     except AspectError as error:
         from aspect_ci.report.escape import listing
 

@@ -17,8 +17,10 @@ def command(
     """Show a run's cells, stored answers, cost and detectable effect. Calls no model."""
     from aspect_ci.common.log_text import log_text
     from aspect_ci.pipeline.forecast import forecast
-    from aspect_ci.pipeline.work import open_work, with_real_differences
+    from aspect_ci.pipeline.options import RunOptions
+    from aspect_ci.pipeline.plan import make_plan, open_suite
 
-    with open_work(config, o.selection(base, repo, tasks, arms, model, provider, samples)) as work:
-        settings = work.ask_settings(max_cost, fresh=fresh, batch=batch)
-        print(log_text(forecast(with_real_differences(work), settings)))
+    selection = o.selection(base, repo, tasks, arms, model, provider, samples)
+    options = RunOptions(max_cost=max_cost, fresh=fresh, batch=batch)
+    with open_suite(config, selection) as (project, suite):
+        print(log_text(forecast(make_plan(project, suite, options))))

@@ -17,11 +17,12 @@ def command(
     """Write every rendered prompt, and for each agent its request and the KB files it finds."""
     from aspect_ci.common.log_text import log_text
     from aspect_ci.common.store import make_output_folder, write_atomically
+    from aspect_ci.pipeline.options import RunOptions
+    from aspect_ci.pipeline.plan import open_suite, plan_every_cell
     from aspect_ci.pipeline.prompt_files import prompt_files
-    from aspect_ci.pipeline.work import open_work
 
-    with open_work(config, o.selection(base, repo, tasks, arms)) as work:
-        files, count = prompt_files(work)
+    with open_suite(config, o.selection(base, repo, tasks, arms)) as (project, suite):
+        files, count = prompt_files(plan_every_cell(project, suite, RunOptions()))
         ignored = make_output_folder(out)
         for name, text in files.items():
             if not ignored:  # the folder is the user's, but that of each task is not

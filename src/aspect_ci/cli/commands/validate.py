@@ -24,7 +24,7 @@ def command(
     from aspect_ci.common.errors import CheckFailed
     from aspect_ci.common.progress import progress_display
     from aspect_ci.common.scratch import scratch_folder
-    from aspect_ci.pipeline.measure import tester_for
+    from aspect_ci.pipeline.baselines import tester_for
     from aspect_ci.pipeline.options import RunOptions
     from aspect_ci.report.tables import plain_table
     from aspect_ci.suite import load_suite, open_project

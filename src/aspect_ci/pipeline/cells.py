@@ -1,0 +1,194 @@
+"""Takes each cell from its request to its score: answer, edit, tests."""
+
+import asyncio
+from collections.abc import AsyncIterator, Iterable, Sequence
+from dataclasses import dataclass, replace
+
+from aspect_ci.answers import Asker, Request, import_sdk, sdks_needed
+from aspect_ci.common.concurrent import Counted, task_group
+from aspect_ci.common.progress import Progress
+from aspect_ci.edits import read_answer
+from aspect_ci.pipeline.baselines import baselines_of, scope_of
+from aspect_ci.pipeline.plan import Plan
+from aspect_ci.pipeline.record import TaskResult, left_out_notes
+from aspect_ci.pipeline.repairs import feedback_on, merge_tries
+from aspect_ci.pipeline.source import AnswerSource
+from aspect_ci.records.answer import Answer, Change, Turn, Unusable
+from aspect_ci.records.base import CellId, TaskKey
+from aspect_ci.records.run import Cell, TaskRecord
+from aspect_ci.testing import Baseline, Score, Tester, Trial, WorkerFailed, score, task_digest
+
+# A task without targets has no part in the verdict. One that was not tried has to count as missing.
+_UNKNOWN_TARGETS = ("(unknown: this task's tests did not run)",)
+
+
+@dataclass(frozen=True)
+class _Try:
+    """One answer to a cell, and how its tests went."""
+
+    request: Request
+    answer: Answer
+    edit: Change | Unusable
+    trial: Trial
+
+
+async def score_cells(
+    plan: Plan,
+    keys: Iterable[TaskKey] | None,
+    source: AnswerSource,
+    tester: Tester,
+    progress: Progress,
+) -> list[TaskResult]:
+    """Scores the tasks of a shard, or with None all of them."""
+    sdks = sdks_needed(plan.requests, plan.settings) if isinstance(source, Asker) else set()
+    async with task_group() as group:
+        for name in sdks:  # a second each, in which the cores would otherwise be idle
+            group.create_task(asyncio.to_thread(import_sdk, name))
+        tasks = (plan.tasks[key] for key in (plan.tasks if keys is None else keys))
+        baselines = await baselines_of(tester, tasks, progress)
+        unscored = unscorable(plan, baselines)
+        usable = {b.task.key: b for b in baselines if b.task.key not in unscored}
+        if keys is None:  # refuses a repo with no usable task, before anything is paid for
+            left_out_notes(plan, unscored.values())
+        for baseline in {b.task.repo: b for b in usable.values() if sdks}.values():
+            group.create_task(tester.get_ready(baseline))
+
+        requests = [request for request in plan.requests if request.cell.task_key in usable]
+        tried: dict[TaskKey, list[list[_Try]]] = {key: [] for key in usable}
+        tested = Counted(progress, "Testing answers", len(requests))
+
+        async def test(request: Request, answer: Answer) -> None:
+            key = request.cell.task_key
+            tried[key].append(await _tries(tester, usable[key], request, answer, source))
+            tested.one_more()
+
+        async for request, answer in _answers(plan, requests, source, tester, progress):
+            group.create_task(test(request, answer))
+    # Only now, as any task's runs may show that a test which they all share is flaky.
+    scored = [_score_task(plan, usable[key], tried[key], source) for key in usable]
+    return [*unscored.values(), *scored]
+
+
+def unscorable(plan: Plan, baselines: Iterable[Baseline]) -> dict[TaskKey, TaskResult]:
+    """The results of the tasks whose tests can't judge an answer."""
+    found = {}
+    for baseline in baselines:
+        task = baseline.task
+        if baseline.unavailable:
+            found[task.key] = missing_task(plan, task.key, baseline.unavailable)
+        elif baseline.problem:
+            record = TaskRecord(repo=task.repo, id=task.id)
+            found[task.key] = TaskResult(task=record, problem=baseline.problem)
+    return found
+
+
+def missing_task(plan: Plan, key: TaskKey, reason: str) -> TaskResult:
+    """The result of a task that could not be tried, through no fault of its own."""
+    task = plan.tasks[key]
+    record = TaskRecord(
+        repo=task.repo,
+        id=task.id,
+        name=task.name,
+        digest=task_digest(task),
+        targets=_UNKNOWN_TARGETS,
+    )
+    cells = (Cell(**cell._asdict(), status="missing", reason=reason) for cell in plan.cells[key])
+    return TaskResult(task=record, cells=tuple(cells))
+
+
+async def _answers(
+    plan: Plan,
+    requests: Sequence[Request],
+    source: AnswerSource,
+    tester: Tester,
+    progress: Progress,
+) -> AsyncIterator[tuple[Request, Answer]]:
+    if isinstance(source, Asker) and any(request.model.agent for request in requests):
+        from aspect_ci.pipeline.agent_cells import AgentRuns
+
+        # All agents finish first: they load the machine, and a break must repeat on a quiet one.
+        counted, answers = Counted(progress, "Agents at work", len(requests)), []
+        async for pair in source.answers(requests, AgentRuns(plan, tester)):
+            answers.append(pair)
+            counted.one_more()
+        for pair in answers:
+            yield pair
+        return
+    counted = Counted(progress, "Answers", len(requests))
+    async for pair in source.answers(requests):
+        counted.one_more()
+        yield pair
+
+
+def _may_repair(request: Request, source: AnswerSource) -> bool:
+    return isinstance(source, Asker) and request.model.interactive and not request.model.agent
+
+
+async def _tries(
+    tester: Tester, baseline: Baseline, request: Request, answer: Answer, source: AnswerSource
+) -> list[_Try]:
+    """The first try, and then one for each repair turn that is needed."""
+    tries: list[_Try] = []
+    while True:
+        edit = read_answer(answer, scope_of(baseline.task))
+        trial = Trial() if isinstance(edit, Unusable) else await tester.trial(baseline, edit.files)
+        tries.append(_Try(request, answer, edit, trial))
+        if not _may_repair(request, source) or len(tries) == request.model.most_turns:
+            return tries
+        try:
+            feedback = await feedback_on(tester, baseline, answer, edit)
+        except WorkerFailed as failure:
+            return [*tries[:-1], replace(tries[-1], trial=Trial(missing=str(failure)))]
+        if not feedback:
+            return tries
+        turn = Turn(answer=answer.text, feedback=feedback)
+        request = replace(request, history=(*request.history, turn))
+        assert isinstance(source, Asker)
+        answer = await source.ask(request)
+
+
+def _score_task(
+    plan: Plan, baseline: Baseline, tried: list[list[_Try]], source: AnswerSource
+) -> TaskResult:
+    record, scores = score(baseline, [one.trial for tries in tried for one in tries])
+    in_order, cells = iter(scores), []
+    for tries in tried:
+        request, work = tries[0].request, tries[0].answer.work
+        each = [_cell(request.cell, one.answer, one.edit, next(in_order)) for one in tries]
+        cell = merge_tries(each) if _may_repair(request, source) else each[0]
+        if work:
+            from aspect_ci.pipeline.agent_cells import with_relay_facts
+
+            cell = with_relay_facts(plan, cell, work)
+        cells.append(cell)
+    return TaskResult(task=record, notes=baseline.notes, cells=tuple(cells))
+
+
+def answer_fields(answer: Answer) -> dict[str, object]:
+    """The fields of a cell that come from its answer alone."""
+    return {
+        "tokens": answer.usage,
+        "cost": answer.cost,
+        "uncached_cost": answer.uncached_cost,
+        "reused": answer.reused,
+        "served_by": answer.served_by,
+        "answer": answer.text,
+    }
+
+
+def _cell(cell: CellId, answer: Answer, edit: Change | Unusable, result: Score) -> Cell:
+    if isinstance(edit, Unusable):
+        result, edit = Score(edit.status, edit.reason), Change({})
+    if answer.work and answer.work.remarks and result.status != "missing":
+        result = replace(result, reason=f"{answer.work.remarks} {result.reason}".strip())
+    return Cell(
+        **cell._asdict(),
+        **vars(result),
+        **answer_fields(answer),
+        lines_added=edit.lines_added,
+        lines_removed=edit.lines_removed,
+        files_changed=len(edit.files),
+        dropped=edit.dropped,
+        diff=edit.diff,
+        turns=len(answer.calls),
+    )
