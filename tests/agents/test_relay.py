@@ -6,7 +6,7 @@ import aiohttp
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from support.fake_models import PASSING
+from support.fake_models import TRANSIENT, ErrorEvent, Says
 from support.tool_models import Uses
 
 from aspect_ci.agents.arrival import Arrival, lines_of, telling_lines
@@ -26,14 +26,14 @@ HELLO = [{"role": "user", "content": "Hello"}]
 quick = settings(derandomize=True, max_examples=60, deadline=None, database=None)
 
 
-def as_agent(models, cache, act, model=CODEX):
+def as_agent(models, cache, act, model=CODEX, max_cost=25):
     """Runs `act(http, relay)` against a relay on loopback. Returns the relay and the answer."""
     relays = []
 
-    async def run_agent(request, line):
+    async def run_agent(request, session):
         listener = socket.create_server(("127.0.0.1", 0))
         url = f"http://127.0.0.1:{listener.getsockname()[1]}"
-        async with Relay(model, Gateway(line).forward, Arrival(set())) as relay:
+        async with Relay(model, Gateway(session).forward, Arrival(set())) as relay:
             watching = asyncio.create_task(relay.watch(listener))
             async with aiohttp.ClientSession(url) as http:
                 await act(http)
@@ -43,7 +43,7 @@ def as_agent(models, cache, act, model=CODEX):
 
     async def main():
         request = Request(CellId("r", "t", "m", "a", 1), model, Prompt(shared="", rest="x"))
-        async with Asker(AskSettings(cache, models.env, 25, retry_wait=0.001)) as asker:
+        async with Asker(AskSettings(cache, models.env, max_cost, retry_wait=0.001)) as asker:
             return [answer async for _, answer in asker.answers([request], run_agent)]
 
     [answer] = asyncio.run(main())
@@ -72,21 +72,21 @@ def test_only_calls_to_the_entrys_model_get_through(models, tmp_path):
     relay, _ = as_agent(models, tmp_path, act)
 
     [call] = models.requests
-    assert (call.model, call.body["max_output_tokens"]) == ("gpt-6.2-sol", 16_000)
+    assert (call.model, call.body["max_output_tokens"]) == ("gpt-6.2-sol", 64_000)
     assert (
         call.body["tools"] == call.body["input"][1]["tools"] == [{"type": "function", "name": "f"}]
     )
-    assert "service_tier" not in call.body and "openai-project" not in call.headers
+    assert call.body["service_tier"] == "default" and "openai-project" not in call.headers
     assert call.headers["authorization"] == "Bearer dummy-openai-key"
     assert "dummy-openai-key" not in relay.transcript.text("", "")
 
 
 def test_a_broken_stream_never_reaches_the_agent_and_each_call_has_its_own_price(models, tmp_path):
-    outcomes = iter([outcome for fault in PASSING for outcome in (fault, "Whole.")])
+    outcomes = iter([outcome for fault in TRANSIENT for outcome in (fault, "Whole.")])
     models.reply = lambda prompt: next(outcomes)
 
     async def act(http):
-        for number in range(len(PASSING)):
+        for number in range(len(TRANSIENT)):
             path, field = [("responses", "input"), ("chat/completions", "messages")][number % 2]
             body = {field: [{"role": "user", "content": f"{number}" + "word" * 40_000}]}
             text = await (await http.post(f"/v1/{path}", json=body | {"stream": True})).text()
@@ -95,7 +95,7 @@ def test_a_broken_stream_never_reaches_the_agent_and_each_call_has_its_own_price
     relay, answer = as_agent(models, tmp_path, act)
 
     billed = [Usage(**vars(call.tokens)) for call in models.requests if not call.fault]
-    assert list(answer.calls) == billed and len(billed) == len(PASSING)
+    assert list(answer.calls) == billed and len(billed) == len(TRANSIENT)
     # Together they pass the size at which a single call costs more.
     dollars = sum(usage.input * 2 + usage.output * 10 for usage in billed) / 1e6
     assert answer.uncached_cost == pytest.approx(dollars)
@@ -125,6 +125,65 @@ def test_commands_and_skills_are_read_from_the_models_tool_calls(models, tmp_pat
 
     assert relay.activity.commands == ("uv run pytest -k 'é'", "cat .agents/skills/tax/SKILL.md")
     assert relay.activity.skills == ("money", "tax", "vat")
+
+
+def test_rate_limits_cost_an_agent_nothing_and_slow_its_other_calls(models, tmp_path):
+    models.max_concurrent, models.delay = 2, 0.05
+    outcomes = iter([ErrorEvent("rate_limit_exceeded", "Try again in 1ms.")] * 9)
+    models.reply = lambda prompt: next(outcomes, "Whole.")
+    body = {"input": [{"role": "user", "content": "word " * 20_000}], "stream": True}
+
+    async def act(http):
+        assert (await http.post("/v1/responses", json=body)).ok
+        models.requests.clear()
+        replies = await asyncio.gather(*(http.post("/v1/responses", json=body) for _ in range(16)))
+        assert all(reply.ok for reply in replies)
+
+    as_agent(models, tmp_path, act, max_cost=2)
+
+    assert len(models.requests) < 3 * 16  # each would try five times in one answer's time
+
+
+def test_a_cap_lowers_an_agents_limit_without_cutting_its_answers(models, tmp_path):
+    models.reply, models.delay = lambda prompt: Says("Whole.", thinking="hmm " * 21_000), 0.05
+    thinking = {"type": "enabled", "budget_tokens": 18_000}
+    body = {"messages": HELLO, "max_tokens": 64_000, "thinking": thinking}
+
+    async def act(http):
+        for reply in await asyncio.gather(
+            *(http.post("/v1/messages", json=body) for _ in "abcdefgh")
+        ):
+            assert (await reply.json())["stop_reason"] == "end_turn"
+
+    as_agent(models, tmp_path, act, CLAUDE_CODE, max_cost=4)
+
+    assert min(call.body["max_tokens"] for call in models.requests) < 64_000
+
+
+def test_no_other_model_answers_and_an_hours_caching_has_its_price(models, tmp_path):
+    block = {"type": "text", "text": "word" * 10_000, "cache_control": {"ttl": "1h"}}
+    body = {"messages": [{"role": "user", "content": [block]}], "fallbacks": [{"model": "dearer"}]}
+
+    async def act(http):
+        reply = await http.post("/v1/messages", json=body | {"stream": True})
+        assert "dearer" not in await reply.text()
+
+    _, answer = as_agent(models, tmp_path, act, CLAUDE_CODE)
+
+    assert answer.cost == pytest.approx((10_000 * 4 + 10) / 1e6)
+
+
+@pytest.mark.parametrize(
+    "api, expected",
+    [
+        ("messages", {"output_config": {"effort": "max"}}),
+        ("responses", {"reasoning": {"effort": "max"}}),
+        ("chat", {"reasoning_effort": "max"}),
+    ],
+)
+def test_the_relay_sets_the_effort_of_an_agent_that_cannot(api, expected):
+    aider = CLAUDE_CODE.model_copy(update={"agent": "aider", "effort": "max"})
+    assert checked(b"{}", api, aider)[0].items() >= expected.items()
 
 
 def test_a_slow_provider_is_not_the_agents_fault(models, tmp_path):

@@ -2,17 +2,18 @@
 
 import socket
 import time
+from collections import Counter
 from datetime import UTC, datetime, timedelta
 from email.utils import format_datetime
 
 import httpx2
 import pytest
-from support.asking import CLAUDE, changed, requests_for, stored_files
-from support.fake_models import PASSING, Fault, flaky
+from support.asking import CLAUDE, GPT, changed, requests_for, stored_files
+from support.fake_models import TRANSIENT, ErrorEvent, Fault, flaky
 
-from aspect_ci.answers import anthropic_client, streams
+from aspect_ci.answers import anthropic_client, caller
+from aspect_ci.answers.caller import ATTEMPTS
 from aspect_ci.answers.failure import from_error
-from aspect_ci.answers.session import ATTEMPTS
 from aspect_ci.common.errors import InputError, Unavailable
 
 both_ways = pytest.mark.parametrize("batch", [False, True], ids=["stream", "batch"])
@@ -27,7 +28,7 @@ def test_a_third_of_calls_failing_ends_in_the_same_answers(server, run, model, b
     rough = run(requests, batch=batch, cache=tmp_path / "rough")
 
     faults = [call.fault for call in server.requests if call.fault]
-    assert set(faults) == set(PASSING) and len(faults) > 0.25 * len(server.requests)
+    assert set(faults) == set(TRANSIENT) and len(faults) > 0.25 * len(server.requests)
     assert len(server.requests) - len(faults) == len(requests)
     varying = {"created", "cost"} if batch else {"created"}  # stragglers are streamed
     assert [a.model_dump(exclude=varying) for a in rough.answers] == [
@@ -37,8 +38,9 @@ def test_a_third_of_calls_failing_ends_in_the_same_answers(server, run, model, b
 
 def test_an_outage_is_retried_then_missing_and_never_stored(server, run, model, tmp_path):
     reply = server.reply
-    requests = requests_for(model, tasks=len(PASSING))
-    faults = {r.prompt.text: fault for r, fault in zip(requests, PASSING, strict=True)}
+    unpaid = TRANSIENT[: TRANSIENT.index(Fault.DROP)]
+    requests = requests_for(model, tasks=len(unpaid))
+    faults = {r.prompt.text: fault for r, fault in zip(requests, unpaid, strict=True)}
     server.reply, server.retry_after = faults.get, 0.001
     outcome = run(requests, retry_wait=0.0001)
     assert {(a.ending, a.text, a.cost) for a in outcome.answers} == {("missing", "", None)}
@@ -46,6 +48,58 @@ def test_an_outage_is_retried_then_missing_and_never_stored(server, run, model, 
     assert any("got no answer" in note for note in outcome.notes)
     server.reply = reply
     assert set(run(requests).endings) == {"complete"}
+
+
+@pytest.mark.parametrize(
+    "fault, tries", [(Fault.GARBAGE, 2), (Fault.CUT, 4), (Fault.DROP, 4), (Fault.STREAM_ERROR, 4)]
+)
+def test_a_model_that_never_gives_a_whole_reply_is_not_paid_on_and_on(
+    server, run, model, fault, tries, tmp_path
+):
+    server.reply = lambda _: fault
+    outcome = run(requests_for(changed(model, concurrency=1), tasks=20))
+    assert {(a.ending, a.text) for a in outcome.answers} == {("missing", "")}
+    assert max(Counter(call.prompt for call in server.requests).values()) == tries
+    assert len(server.requests) < 20 * tries and not stored_files(tmp_path)
+
+
+def test_a_rate_limit_after_http_200_is_not_billed(server, run, model):
+    turned_away = ErrorEvent("rate_limit_exceeded", "Rate limit reached. Please try again in 2ms.")
+    tries = Counter()
+    server.reply = lambda p: tries.update([p]) or ("fine" if tries[p] > 2 else turned_away)
+    outcome = run(requests_for(model, tasks=20, kb=100_000), max_cost=2)
+    assert set(outcome.endings) == {"complete"} and outcome.notes == []
+
+
+def test_the_wait_in_an_errors_message_is_honoured(server, run, model):
+    times, busy = [], ErrorEvent("slow_down", "Please try again in 0.2s. Visit our 2 pages.")
+    server.reply = lambda _: times.append(time.monotonic()) or (times[1:] and "ok") or busy
+    run(requests_for(model))
+    assert times[1] - times[0] >= 0.19
+
+
+@pytest.mark.parametrize(
+    "said, seconds",
+    [("in 28ms.", 0.028), ("in 1m2.5s", 62.5), ("after 35 seconds or", 35), ("in 2 tries", None)],
+)
+def test_waits_are_read_as_providers_word_them(said, seconds):
+    assert from_error({"message": f"Please retry {said}"}).retry_after == seconds
+
+
+@pytest.mark.parametrize(
+    "code", ["credit_balance_exhausted", "project_spend_limit_exceeded", "insufficient_quota"]
+)
+def test_no_quota_as_an_event_stops_the_run(server, run, code):
+    server.reply = lambda _: ErrorEvent(code)
+    with pytest.raises(Unavailable, match="No quota"):
+        run(requests_for(GPT))
+    assert len(server.requests) == 1
+
+
+def test_other_events_are_refusals_or_a_busy_provider(server, run):
+    server.reply = lambda _: ErrorEvent("cyber_policy")
+    assert run(requests_for(GPT)).endings == ["refused"] and len(server.requests) == 1
+    assert {from_error({"code": c}).kind for c in ("slow_down", "server_is_overloaded")} == {"busy"}
 
 
 @both_ways
@@ -104,7 +158,7 @@ def test_a_silent_stream_is_tried_again(server, run, monkeypatch):
 
 
 def test_an_endless_answer_meets_a_deadline(server, run, monkeypatch):
-    monkeypatch.setattr(streams, "DEADLINE", 0.2)
+    monkeypatch.setattr(caller, "DEADLINE", 0.2)
     server.reply = lambda _: Fault.STALL
     assert "no whole answer" in run(requests_for()).answers[0].reason
 
@@ -118,7 +172,7 @@ def test_a_long_retry_after_is_not_waited_for(server, run):
 def test_retry_after_is_honoured(server, run):
     times = []
     server.retry_after = 0.2
-    server.reply = lambda _: times.append(time.monotonic()) or (times[1:] and "ok") or PASSING[0]
+    server.reply = lambda _: times.append(time.monotonic()) or (times[1:] and "ok") or TRANSIENT[0]
     run(requests_for())
     assert times[1] - times[0] >= 0.19
 

@@ -49,6 +49,14 @@ def test_the_sdks_other_variables_are_honoured(server, run):
     assert "x-api-key" not in claude and gpt["openai-project"] == "p1"
 
 
+def test_a_key_of_no_workspace_is_told_which_to_use(server, run):
+    server.workspace = "wrkspc_1"
+    with pytest.raises(InputError, match="Set ANTHROPIC_WORKSPACE_ID"):
+        run(requests_for())
+    env = server.env | {"ANTHROPIC_WORKSPACE_ID": "wrkspc_1"}
+    assert run(requests_for(), env=env).endings == ["complete"]
+
+
 def test_a_missing_key_is_found_before_any_model_is_paid(server, run, settings):
     env = server.env | {"OPENAI_API_KEY": " "}
     requests = requests_for(CLAUDE) + requests_for(GPT)

@@ -19,10 +19,8 @@ from support.fake_model_wire import Responses
 from support.fake_models import Says
 
 from aspect_ci.answers import Asker
-from aspect_ci.answers.anthropic_client import ENDINGS
 from aspect_ci.answers.failure import from_error
-from aspect_ci.answers.openai_client import CHAT_ENDINGS
-from aspect_ci.answers.reply import Reply
+from aspect_ci.answers.reply import ENDINGS, Reply
 from aspect_ci.records.answer import MAX_ANSWER, Prompt, Turn, Usage
 
 both_ways = pytest.mark.parametrize("batch", [False, True], ids=["stream", "batch"])
@@ -55,6 +53,7 @@ def test_an_ending_we_do_not_know_is_never_scored(server, run, model):
     server.reply = lambda _: Says("half", "out_of_gpus")
     [answer] = run(requests_for(model)).answers
     assert (answer.ending, answer.text) == ("missing", "") and "out_of_gpus" in answer.reason
+    assert len(server.requests) == 2
 
 
 def test_an_answer_past_the_size_limit_is_truncated(server, run):
@@ -119,7 +118,7 @@ def test_every_ending_that_the_sdks_list_is_accounted_for():
     listed = set(get_args(anthropic.types.StopReason))
     assert listed - ENDINGS.keys() == needs_a_feature_we_do_not_use
     reasons = openai.types.chat.chat_completion.Choice.__annotations__["finish_reason"]
-    assert set(get_args(reasons)) <= CHAT_ENDINGS.keys()
+    assert set(get_args(reasons)) <= ENDINGS.keys()
 
 
 def test_the_sdks_own_readers_accept_the_fake_server(server):
@@ -147,6 +146,7 @@ def test_the_sdks_own_readers_accept_the_fake_server(server):
     [
         ({"api": "chat"}, "'stream_options'", "Extra inputs are not permitted: stream_options"),
         ({"api": "chat", "base_url": True}, "'max_tokens'", "Use 'max_completion_tokens' instead."),
+        ({}, "service_tier", "Unknown parameter: 'service_tier'."),
         ({}, "prompt_cache", "Unknown parameter: 'prompt_cache_options'."),
     ],
 )
@@ -181,7 +181,7 @@ _JSON = st.recursive(
 def test_any_error_body_is_read(body, status, retry_after):
     failure = from_error(body, status, {"retry-after": retry_after})
     assert str(failure) and (failure.retry_after or 0) >= 0
-    assert failure.passing or status is None or status < 500
+    assert failure.transient or status is None or status < 500
 
 
 @hypothesis_settings(derandomize=True, deadline=None, database=None)

@@ -4,9 +4,10 @@ import asyncio
 
 import pytest
 from support.asking import CHAT, CLAUDE, GPT, changed, requests_for
-from support.fake_models import Fault
+from support.fake_models import Fault, Says
 
 from aspect_ci.answers import Budget, OverBudget, estimate
+from aspect_ci.common.errors import InputError
 from aspect_ci.records.answer import Usage
 
 SHORT = changed(CLAUDE, max_tokens=1000)  # about a cent a call, at worst
@@ -26,12 +27,87 @@ def bill(server):
 @pytest.mark.parametrize("batch", [False, True])
 def test_the_cap_holds_with_calls_in_flight(server, run, batch):
     server.reply, server.delay = lambda _: "x" * 4000, 0.02
-    outcome = run(requests_for(SHORT, tasks=20, arms=("base", "head")), max_cost=0.1, batch=batch)
-    assert 0.085 < bill(server) == pytest.approx(outcome.spent) and outcome.spent <= 0.1
+    outcome = run(requests_for(SHORT, tasks=20, arms=("base", "head")), max_cost=0.11, batch=batch)
+    assert 0.095 < bill(server) == pytest.approx(outcome.spent) and outcome.spent <= 0.11
     stopped = outcome.endings.count("missing")
     assert outcome.endings == ["complete"] * (40 - stopped) + ["missing"] * stopped
     [note] = outcome.notes
-    assert note.startswith(f"{stopped} calls") and "max_cost ($0.1)" in note
+    assert note.startswith(f"{stopped} calls") and "max_cost ($0.11)" in note
+
+
+@pytest.mark.parametrize("batch", [False, True])
+def test_a_cap_at_half_the_cost_leaves_whole_pairs(server, run, settings, batch):
+    server.reply, server.delay = lambda _: "x" * 12_000, 0.02
+    requests = requests_for(CLAUDE, 10, 3, ("base", "head"), kb=20_000, task_size=4000)
+    cap = estimate(requests, settings(batch=batch)).cost / 2
+    outcome = run(requests, max_cost=cap, batch=batch)
+    base, head = outcome.endings[::2], outcome.endings[1::2]
+    assert base == head and 10 <= base.count("complete") < 30 and bill(server) <= cap
+
+
+def test_a_pull_request_runs_side_by_side_on_a_cap_close_to_its_cost(server, run):
+    server.reply, server.delay = lambda _: Says("x" * 2000, thinking="t" * 10_000), 0.1
+    requests = requests_for(CLAUDE, 12, 1, ("base", "head"), kb=12_000, task_size=12_000)
+    outcome = run(requests, max_cost=1.25)
+    assert set(outcome.endings) == {"complete"} and len(server.requests) == 24
+    assert outcome.spent > 0.85 and server.peak >= 5
+
+
+def test_long_thinking_is_not_cut_off_by_default(server, run, model):
+    server.reply = lambda _: Says("done", thinking="hmm " * 60_000)
+    assert run(requests_for(model)).endings == ["complete"] and len(server.requests) == 1
+
+
+@pytest.mark.parametrize("batch", [False, True])
+def test_a_limit_that_the_cap_lowered_never_truncates(server, run, model, batch):
+    server.reply = lambda prompt: Says("done", thinking="hmm " * 30_000 * ("task 0" in prompt))
+    outcome = run(requests_for(model, tasks=20), max_cost=1.5, batch=batch)
+    assert set(outcome.endings) == {"complete"} and len(server.requests) == 21
+    assert outcome.spent == pytest.approx(bill(server)) and outcome.notes
+
+    requests = requests_for(model, arms=("other",))
+    for _ in range(2):  # so it was not stored
+        [answer] = run(requests, max_cost=0.1, batch=batch).answers
+        assert answer.ending == "missing" and "max_cost" in answer.reason
+
+
+def test_a_model_that_rejects_the_default_limit_gets_a_lower_one(server, run):
+    server.reject = lambda body: body["max_tokens"] > 32_000 and "max_tokens: at most 32000"
+    outcome = run(requests_for(tasks=3))
+    assert set(outcome.endings) == {"complete"} and "16,000 tokens" in outcome.notes[0]
+    with pytest.raises(InputError, match="at most 32000"):
+        run(requests_for(changed(CLAUDE, max_tokens=50_000)))
+
+
+@pytest.mark.parametrize("apart", [False, True])
+@pytest.mark.parametrize("model", [CHAT, GPT])
+def test_thinking_is_billed_once_wherever_it_is_counted(server, run, model, apart):
+    server.reply, server.thinking_apart = lambda _: Says("x" * 200, thinking="t" * 20_000), apart
+    [answer] = run(requests_for(model, kb=1192)).answers
+    assert answer.usage == Usage(input=300, output=5050)
+    assert answer.cost == pytest.approx((300 * 2 + 5050 * 10) / 1e6)
+
+
+@pytest.mark.parametrize("model", [CHAT, GPT])
+def test_a_projects_dearer_tier_is_not_used_or_else_is_billed(server, run, model):
+    server.project_tier = "priority"
+    [usual] = run(requests_for(model)).answers
+    server.reject = lambda body: "service_tier" in body and "service_tier is not allowed"
+    [dearer] = run(requests_for(model), fresh=True).answers
+    assert dearer.cost == pytest.approx(2 * usual.cost)
+    assert usual.cost == usual.uncached_cost == dearer.uncached_cost
+
+
+def test_the_estimate_knows_claudes_newer_tokenizer(server, run, settings):
+    def estimated(name):
+        return estimate(requests_for(changed(CLAUDE, model=name), kb=40_000), settings())
+
+    older = estimated("claude-sonnet-4-6").input_tokens
+    assert estimated(CLAUDE.model).input_tokens == pytest.approx(1.3 * older, rel=0.01)
+    server.prompt_cache.density = 1.3
+    run(requests_for(arms=("base",), kb=40_000))
+    both = requests_for(arms=("base", "head"), kb=40_000)
+    assert estimate(both, settings()).input_tokens == run(both).answers[1].usage.input
 
 
 @pytest.mark.parametrize("batch", [False, True])
@@ -42,8 +118,8 @@ def test_calls_wait_for_reservations_that_may_be_released(server, run, batch):
 
 def test_broken_streams_count_toward_the_cap(server, run):
     server.reply = lambda _: Fault.CUT
-    outcome = run(requests_for(SHORT, kb=40_000), max_cost=0.2)
-    assert 0 < bill(server) <= 0.2 and "max_cost" in outcome.answers[0].reason
+    outcome = run(requests_for(SHORT, kb=40_000), max_cost=0.15)
+    assert 0 < bill(server) <= 0.15 and "max_cost" in outcome.answers[0].reason
     assert "may have cost up to" in outcome.notes[-1]
 
 

@@ -22,6 +22,7 @@ class Tokens:
     output: int
     cache_read: int = 0
     cache_write: int = 0
+    cache_write_1h: int = 0
 
 
 def tokens_in(characters):
@@ -49,17 +50,28 @@ def objection(body):
         return "text content blocks must contain non-whitespace text"
     if sum("cache_control" in block for block in blocks) > 4:
         return "at most 4 blocks with cache_control may be provided"
+    if "extra_body" in body:
+        return "extra_body: Extra inputs are not permitted"
+    if body.get("thinking", {}).get("budget_tokens", 0) >= (limit_of(body) or 1):
+        return "`max_tokens` must be greater than `thinking.budget_tokens`"
     if "prompt_cache_options" in body and not _has_breakpoints(body["model"]):
         return "prompt_cache_options is not supported on this model"
     return None
 
 
-def within_limit(says, body):
+def limit_of(body):
     names = ("max_tokens", "max_completion_tokens", "max_output_tokens")
-    limit = next((body[name] for name in names if name in body), None)
-    if limit is None or tokens_in(len(says.text)) <= limit:
+    return next((body[name] for name in names if name in body), None)
+
+
+def within_limit(says, body):
+    """Thinking counts toward the limit."""
+    limit = limit_of(body)
+    if limit is None or tokens_in(len(says.text) + len(says.thinking)) <= limit:
         return says
-    return replace(says, text=says.text[: limit * 4], ending="truncated")
+    thinking = says.thinking[: limit * 4]
+    text = says.text[: limit * 4 - len(thinking)]
+    return replace(says, text=text, thinking=thinking, ending="truncated")
 
 
 def _has_breakpoints(model):
@@ -73,6 +85,7 @@ class PromptCache:
     def __init__(self):
         self.minimum = 1024  # tokens
         self.seconds = 300
+        self.density = 1  # Claude's newer tokenizer makes about 1.3 times as many input tokens
         self._expiry = {}
 
     def count(self, api, body, says):
@@ -98,7 +111,9 @@ class PromptCache:
         read = max((n for p, n in prefixes.items() if self._expiry.get(p, 0) > now), default=0)
         write = 0 if automatic else max(prefixes.values(), default=0) - read
         output = max(1, tokens_in(len(says.text) + len(says.thinking)))
-        return Tokens(tokens_in(len(text)), output, read, write), list(prefixes)
+        hour = any(block.get("cache_control", {}).get("ttl") == "1h" for block in blocks)
+        input, read, write = (round(n * self.density) for n in (tokens_in(len(text)), read, write))
+        return Tokens(input, output, read, write, write if hour else 0), list(prefixes)
 
     def add(self, prefixes):
         self._expiry |= dict.fromkeys(prefixes, time.monotonic() + self.seconds)
@@ -111,6 +126,8 @@ class Format:
     model: str
     says: Says
     tokens: Tokens | None
+    tier: str = "default"
+    thinking_apart: bool = False  # as xAI and Gemini count it: in the total, but not in the output
 
     def pieces(self, size):
         return [self.says.text[at : at + size] for at in range(0, len(self.says.text), size)]
@@ -120,15 +137,16 @@ class Format:
         return words.get(self.says.ending, self.says.ending)
 
     def openai_usage(self, input, output):
+        thinking = tokens_in(len(self.says.thinking))
         return self.tokens and {
             input: self.tokens.input,
-            output: self.tokens.output,
+            output: self.tokens.output - thinking * self.thinking_apart,
             "total_tokens": self.tokens.input + self.tokens.output,
             f"{input}_details": {
                 "cached_tokens": self.tokens.cache_read,
                 "cache_write_tokens": self.tokens.cache_write,
             },
-            f"{output}_details": {"reasoning_tokens": tokens_in(len(self.says.thinking))},
+            f"{output}_details": {"reasoning_tokens": thinking},
         }
 
 
@@ -149,6 +167,10 @@ class Messages(Format):
                 "input_tokens": tokens.input - tokens.cache_read - tokens.cache_write,
                 "cache_read_input_tokens": tokens.cache_read,
                 "cache_creation_input_tokens": tokens.cache_write,
+                "cache_creation": {
+                    "ephemeral_1h_input_tokens": tokens.cache_write_1h,
+                    "ephemeral_5m_input_tokens": tokens.cache_write - tokens.cache_write_1h,
+                },
                 "output_tokens": tokens.output,
             },
         }
@@ -176,10 +198,14 @@ class Messages(Format):
     def stream_error(self):
         return error("OVERLOADED", anthropic=True)[1]
 
+    def turned_away(self, code, message):
+        return [{"type": "error", "error": {"type": code, "message": message}}]
+
 
 class Chat(Format):
     def _shell(self, kind, choices):
-        return {"id": "c1", "object": kind, "created": 1, "model": self.model, "choices": choices}
+        shell = {"id": "c1", "object": kind, "created": 1, "model": self.model, "choices": choices}
+        return shell | {"service_tier": self.tier}
 
     def _chunk(self, delta, reason=None):
         choice = {"index": 0, "delta": delta, "finish_reason": reason}
@@ -207,6 +233,9 @@ class Chat(Format):
     def stream_error(self):
         return error("SERVER_ERROR", anthropic=False)[1]
 
+    def turned_away(self, code, message):
+        return [{"error": {"code": code, "message": message}}]
+
 
 class Responses(Format):
     def whole(self):
@@ -229,6 +258,7 @@ class Responses(Format):
             "parallel_tool_calls": False,
             "tool_choice": "auto",
             "tools": [],
+            "service_tier": self.tier,
             "usage": self.openai_usage("input_tokens", "output_tokens"),
         }
 
@@ -254,8 +284,15 @@ class Responses(Format):
         return opening, middle, closing
 
     def stream_error(self):
-        failed = {"status": "failed", "error": {"code": "server_error", "message": "It broke."}}
-        return {"type": "response.failed", "response": self.whole() | failed | {"usage": None}}
+        return self.turned_away("server_error", "It broke.")[-1]
+
+    def turned_away(self, code, message):
+        empty = self.whole() | {"output": [], "usage": None}
+        failed = {"status": "failed", "error": {"code": code, "message": message}}
+        return [
+            {"type": "response.created", "response": empty | {"status": "in_progress"}},
+            {"type": "response.failed", "response": empty | failed},
+        ]
 
 
 FORMATS = {"messages": Messages, "chat": Chat, "responses": Responses}
@@ -286,6 +323,7 @@ ERRORS = {
     "NO_CREDIT": (400, _INVALID, 402, "billing", "Your credit balance is too low."),
     "TOO_LONG": (400, _INVALID, 400, "context_length_exceeded", "prompt is too long"),
     "BAD_REQUEST": (400, _INVALID, 400, "invalid_value", "A value is not valid."),
+    "NO_WORKSPACE": (400, _INVALID, 400, "invalid_value", "anthropic-workspace-id is required."),
     "POLICY": (400, _INVALID, 400, "invalid_prompt", "Output blocked by content filtering policy"),
 }
 

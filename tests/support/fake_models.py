@@ -4,9 +4,10 @@
         run(env=models.env)
         assert len(models.requests) == 3
 
-`reply` gets the conversation's text, and returns a string, a `Says` or a `Fault`. It runs on the
-server's event loop, so it must not block. An entry's own `base_url` is `models.url` for Anthropic
-and `models.url + "/v1"` for OpenAI. A token is four characters.
+`reply` gets the conversation's text, and returns a string, a `Says`, a `Fault` or an
+`ErrorEvent`. It runs on the server's event loop, so it must not block. An entry's own `base_url`
+is `models.url` for Anthropic and `models.url + "/v1"` for OpenAI.
+A token is four characters.
 """
 
 import asyncio
@@ -24,7 +25,7 @@ from aiohttp import web
 from support import fake_model_wire as wire
 from support.fake_model_wire import Says, Tokens
 
-__all__ = ["PASSING", "Call", "FakeModels", "Fault", "Says", "Tokens", "flaky"]
+__all__ = ["TRANSIENT", "Call", "ErrorEvent", "FakeModels", "Fault", "Says", "Tokens", "flaky"]
 
 
 class Fault(Enum):
@@ -49,12 +50,21 @@ class Fault(Enum):
     TOO_LONG = "400: the prompt passes the context window"
     BAD_REQUEST = "400"
     POLICY = "400: the prompt was flagged"
+    NO_WORKSPACE = "400: the key belongs to no workspace, and the call names none"
 
 
-PASSING = tuple(itertools.takewhile(lambda fault: fault is not Fault.STALL, Fault))
+@dataclass(frozen=True)
+class ErrorEvent:
+    """The call is turned away by an event after HTTP 200, and is not billed."""
+
+    code: str
+    message: str = "No."
 
 
-def flaky(reply, share=0.3, faults=PASSING, seed=0):
+TRANSIENT = tuple(itertools.takewhile(lambda fault: fault is not Fault.STALL, Fault))
+
+
+def flaky(reply, share=0.3, faults=TRANSIENT, seed=0):
     """`reply`, with that share of calls failing. The order of calls makes no difference."""
     tries = Counter()
 
@@ -76,7 +86,7 @@ class Call:
     body: dict = field(repr=False)
     headers: dict = field(repr=False)  # with lower-case names
     batch: bool = False
-    fault: Fault | None = None
+    fault: Fault | ErrorEvent | None = None
     tokens: Tokens | None = None  # what a provider would bill, also for a stream that broke
 
 
@@ -99,6 +109,10 @@ class FakeModels:
         self.reply, self.delay, self.chunk, self.served_by = reply, delay, chunk, served_by
         self.max_concurrent, self.rate, self.retry_after = max_concurrent, rate, retry_after
         self.count_tokens, self.reject = count_tokens, reject
+        self.bend = lambda events: events  # a stream as some server sends it; a dict is sent whole
+        self.project_tier = "default"  # OpenAI's service tier, for a call that names none
+        self.thinking_apart = False
+        self.workspace = None  # that Anthropic's calls have to name
         self.hold_batches = False  # while true, no batch ends
         self.batch_fault = lambda step: None  # for "create", "created", "list", "poll", "results"
         self.requests: list[Call] = []
@@ -161,14 +175,16 @@ class FakeModels:
     def _decide(self, call):
         """What the model says. A stream that is going to break says something too."""
         outcome = self.reply(call.prompt)
-        if isinstance(outcome, Fault):
+        if isinstance(outcome, Fault | ErrorEvent):
             call.fault = outcome
             outcome = "Half of an answer, which must never be scored. " * 4
         return wire.within_limit(Says(outcome) if isinstance(outcome, str) else outcome, call.body)
 
     def _rendered(self, call, says):
         tokens = call.tokens if self.count_tokens else None
-        return wire.FORMATS[call.api](self.served_by or call.model, says, tokens)
+        model = self.served_by or (call.body.get("fallbacks") or [call.body])[0]["model"]
+        tier = call.body.get("service_tier", self.project_tier)
+        return wire.FORMATS[call.api](model, says, tokens, tier, self.thinking_apart)
 
     def _turned_away_for(self):
         """Seconds until the rate limits would admit a call, or None if they do now."""
@@ -191,7 +207,7 @@ class FakeModels:
             return web.Response()
         status, body = wire.error(fault.name, "/messages" in request.path, message)
         wait = retry_after or self.retry_after
-        headers = {"retry-after-ms": f"{wait * 1000:.0f}"} if fault in PASSING else {}
+        headers = {"retry-after-ms": f"{wait * 1000:.0f}"} if fault in TRANSIENT else {}
         return web.json_response(body, status=status, headers=headers)
 
     async def _answer(self, request):
@@ -199,10 +215,15 @@ class FakeModels:
         if message := wire.objection(call.body) or self.reject(call.body):
             call.fault = Fault.BAD_REQUEST
             return self._refuse(request, call.fault, message=message)
+        if self.workspace not in (None, call.headers.get("anthropic-workspace-id")):
+            return self._refuse(request, Fault.NO_WORKSPACE)
         if (wait := self._turned_away_for()) is not None:
             call.fault = Fault.RATE_LIMIT
             return self._refuse(request, call.fault, wait)
         says = self._decide(call)
+        if isinstance(call.fault, ErrorEvent):
+            events = self._rendered(call, says).turned_away(call.fault.code, call.fault.message)
+            return web.Response(body=wire.encode(events), content_type="text/event-stream")
         in_stream = (Fault.DROP, Fault.CUT, Fault.STREAM_ERROR, Fault.GARBAGE, Fault.STALL)
         if call.fault and not (call.fault in in_stream and call.body.get("stream")):
             return self._refuse(request, call.fault)
@@ -222,6 +243,11 @@ class FakeModels:
     async def _stream(self, request, call, says):
         rendered = self._rendered(call, says)
         opening, middle, closing = rendered.events(call.body, self.chunk)
+        events = [*opening, *middle, *closing]
+        if isinstance(bent := self.bend(events), dict):
+            return web.json_response(bent)
+        if bent is not events:
+            opening, middle, closing = [], [], bent
         response = web.StreamResponse(headers={"content-type": "text/event-stream"})
         try:
             await response.prepare(request)

@@ -3,8 +3,9 @@
 import json
 from typing import Any
 
+from aspect_ci.agents.presets import preset_of
 from aspect_ci.common.text import encode
-from aspect_ci.records.model import Api, ModelSpec
+from aspect_ci.records.model import OUTPUT_LIMITS, Api, ModelSpec
 
 Json = dict[str, Any]
 
@@ -18,12 +19,13 @@ _LOCAL_TOOLS = (
     *("custom", "function", "namespace", "apply_patch", "local_shell", "tool_search"),
     *("bash_", "text_editor_", "memory_", "computer"),
 )
-# These reach a network or the account's stored data, or change the price.
+# These reach a network or the account's stored data, change the price or payer, or let
+# another model answer.
 _DROPPED = (
     *("mcp_servers", "container", "web_search_options", "conversation", "prompt", "background"),
-    *("service_tier", "speed", "n"),
+    *("service_tier", "speed", "n", "inference_geo", "billing_policy", "workspace_id"),
+    *("fallbacks", "fallback_credit_token", "models", "route", "plugins"),
 )
-_LIMITS = ("max_tokens", "max_completion_tokens", "max_output_tokens")
 
 
 class Refused(Exception):
@@ -56,6 +58,14 @@ def _checked_part(item: Json) -> Json:
     return item
 
 
+def _effort(body: Json, api: Api, effort: str) -> Json:
+    """For an agent that can't be told its effort."""
+    if api == "chat":
+        return {"reasoning_effort": effort}
+    name = "output_config" if api == "messages" else "reasoning"
+    return {name: {**(body.get(name) or {}), "effort": effort}}
+
+
 def checked(data: bytes, api: Api, model: ModelSpec) -> tuple[Json, int]:
     """The body to forward, and the most tokens that its answer can have."""
     try:
@@ -67,7 +77,11 @@ def checked(data: bytes, api: Api, model: ModelSpec) -> tuple[Json, int]:
                 del body["tools"]
         if api == "chat" and body.get("stream"):
             body["stream_options"] = {**(body.get("stream_options") or {}), "include_usage": True}
-        limits = [int(body[name]) for name in _LIMITS if body.get(name)]
+        if cache := body.get("prompt_cache_options"):
+            cache.pop("ttl", None)  # a longer one costs more, by a count that OpenAI does not give
+        if model.effort and not preset_of(model).effort:
+            body |= _effort(body, api, model.effort)
+        limits = [int(body[name]) for name in OUTPUT_LIMITS if body.get(name)]
         # Output that an agent cut in the middle of a character holds half of a surrogate pair.
         text = json.dumps(body, allow_nan=False, ensure_ascii=False)
         body = json.loads(encode(text))

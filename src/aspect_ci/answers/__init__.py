@@ -1,7 +1,7 @@
 """Asks models and keeps their answers. An SDK is imported only when a call needs it."""
 
 from aspect_ci.answers.asker import Asker
-from aspect_ci.answers.budget import Budget, Hold, OverBudget
+from aspect_ci.answers.budget import Budget, OverBudget
 from aspect_ci.answers.endpoint import Endpoint, endpoint_for
 from aspect_ci.answers.forecast import Estimate, estimate, missing_keys, sdks_needed
 from aspect_ci.answers.recorded import recorded_answer
@@ -14,7 +14,6 @@ __all__ = [
     "Budget",
     "Endpoint",
     "Estimate",
-    "Hold",
     "OverBudget",
     "Request",
     "endpoint_for",

@@ -6,26 +6,18 @@ from datetime import datetime
 
 import anthropic
 
-from aspect_ci.answers.client import NO_KEY, TIMEOUT, Client, Results
+from aspect_ci.answers.client import NO_KEY, TIMEOUT, ApiClient, Results
 from aspect_ci.answers.endpoint import Endpoint
 from aspect_ci.answers.failure import Failure, from_error
-from aspect_ci.answers.prefixes import Block
-from aspect_ci.answers.reply import Ending, Json, Reply, counted
+from aspect_ci.answers.prefixes import PromptBlock
+from aspect_ci.answers.reply import Json, Reply, count, counted
 from aspect_ci.answers.request import Request
 from aspect_ci.records.answer import Answer, Usage
 
-ENDINGS: dict[str, Ending] = {
-    "end_turn": "complete",
-    "stop_sequence": "complete",
-    "tool_use": "complete",  # none is offered, so the text is all there is
-    "max_tokens": "truncated",
-    "model_context_window_exceeded": "truncated",
-    "refusal": "refused",
-}
 _BATCHES = "/v1/messages/batches"
 
 
-class AnthropicClient(Client):
+class AnthropicClient(ApiClient):
     sdk_error = anthropic.APIError
     stream_class = anthropic.AsyncStream[object]
     path = "/v1/messages"
@@ -42,7 +34,7 @@ class AnthropicClient(Client):
         )
         super().__init__(endpoint, sdk)
 
-    def body(self, request: Request, blocks: Sequence[Block]) -> Json:
+    def body(self, request: Request, blocks: Sequence[PromptBlock], limit: int) -> Json:
         content = [
             {"type": "text", "text": block.text}
             | ({"cache_control": {"type": "ephemeral"}} if block.cache else {})
@@ -50,7 +42,7 @@ class AnthropicClient(Client):
         ]
         body: Json = {
             "model": request.model.model,
-            "max_tokens": request.model.max_tokens,
+            "max_tokens": limit,
             "messages": [{"role": "user", "content": content}, *request.later_messages],
         }
         if request.model.effort:
@@ -61,6 +53,7 @@ class AnthropicClient(Client):
         match event.get("type"):
             case "message_start":
                 _read_message(event["message"], reply)
+                reply.usage = reply.usage and reply.usage.model_copy(update={"output": 0})
                 reply.started = True
             case "content_block_start" if event["content_block"]["type"] == "text":
                 reply.add(event["content_block"].get("text"))
@@ -71,9 +64,12 @@ class AnthropicClient(Client):
             case "content_block_delta" if event["delta"]["type"] == "input_json_delta":
                 reply.add_tool_call(event.get("index"), None, event["delta"]["partial_json"])
             case "message_delta":
-                reply.usage = _usage(event.get("usage") or {}, reply.usage)
+                usage = event.get("usage") or {}
+                reply.usage = _usage(usage, reply.usage) if "output_tokens" in usage else None
                 if reason := event["delta"].get("stop_reason"):
-                    reply.end(reason, ENDINGS)
+                    reply.end(reason)
+            case "message_stop":
+                reply.end_of_stream()
 
     def read_body(self, body: Json, reply: Reply) -> None:
         _read_whole(body, reply)
@@ -111,7 +107,8 @@ def _read_result(line: Json) -> Answer:
 
 def _read_whole(message: Json, reply: Reply) -> None:
     _read_message(message, reply)
-    reply.end(message["stop_reason"], ENDINGS)
+    if reason := message.get("stop_reason"):
+        reply.end(reason)
 
 
 def _read_message(message: Json, reply: Reply) -> None:
@@ -131,8 +128,12 @@ def _read_tool_use(index: object, block: Json, reply: Reply) -> None:
 
 def _usage(usage: Json, earlier: Usage | None) -> Usage | None:
     """Counts are cumulative, a later event may leave some out, and `input_tokens` is uncached."""
-    earlier = earlier or Usage(input=0, output=0)
-    read = usage.get("cache_read_input_tokens") or earlier.cache_read
-    write = usage.get("cache_creation_input_tokens") or earlier.cache_write
-    plain = usage.get("input_tokens") or earlier.input - earlier.cache_read - earlier.cache_write
-    return counted(plain + read + write, usage.get("output_tokens"), read, write)
+    before = earlier or Usage(input=0, output=0)
+    read = count(usage.get("cache_read_input_tokens")) or before.cache_read
+    write = count(usage.get("cache_creation_input_tokens")) or before.cache_write
+    plain = (
+        count(usage.get("input_tokens")) or before.input - before.cache_read - before.cache_write
+    )
+    for_an_hour = count((usage.get("cache_creation") or {}).get("ephemeral_1h_input_tokens"))
+    output = count(usage.get("output_tokens")) or before.output
+    return counted(plain + read + write, output, read, write, for_an_hour or before.cache_write_1h)

@@ -7,10 +7,11 @@ from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Itera
 from typing import Any, Self
 
 from aspect_ci.answers.batches import Batches
-from aspect_ci.answers.budget import Budget
+from aspect_ci.answers.budget import Budget, OverBudget
 from aspect_ci.answers.cache import AnswerCache
+from aspect_ci.answers.pairs import Pairs
 from aspect_ci.answers.request import AskSettings, Request
-from aspect_ci.answers.session import Session
+from aspect_ci.answers.session import Session, missing
 from aspect_ci.answers.streams import Streams
 from aspect_ci.records.answer import Answer, Prompt
 from aspect_ci.records.model import ModelSpec
@@ -32,8 +33,9 @@ class Asker:
     def __init__(self, settings: AskSettings) -> None:
         self.budget = Budget(settings.max_cost, settings.max_tokens)
         self._settings = settings
+        self._pairs = Pairs()
         self._cache = AnswerCache(settings)
-        self._lines: dict[ModelSpec, tuple[Session, Streams]] = {}
+        self._sessions: dict[ModelSpec, tuple[Session, Streams]] = {}
         self._results: dict[str, asyncio.Future[Answer | None]] = {}  # None: see `_error`
         self._tasks: set[asyncio.Task[None]] = set()
         self._error: BaseException | None = None
@@ -54,8 +56,8 @@ class Asker:
         for task in self._tasks:
             task.cancel()
         await asyncio.gather(*self._tasks, return_exceptions=True)
-        for line, _streams in self._lines.values():
-            await line.close()
+        for session, _streams in self._sessions.values():
+            await session.close()
         if finished:
             self._cache.finish()
 
@@ -71,9 +73,9 @@ class Asker:
         for (label, reason), count in self._missing.most_common(_MOST_REASONS):
             calls = "1 call" if count == 1 else f"{count:,} calls"
             notes.append(f"{calls} to {label} got no answer: {reason}.")
-        if (doubtful := self.budget.dollars.doubtful) >= 0.005:
+        if (uncounted := self.budget.dollars.uncounted) >= 0.005:
             notes.append(
-                f"Calls that ended without a token count may have cost up to ${doubtful:.2f}, "
+                f"Calls that ended without a token count may have cost up to ${uncounted:.2f}, "
                 "which counts toward max_cost but is not in the cost shown."
             )
         return notes
@@ -117,12 +119,12 @@ class Asker:
             raise self._error
         plans = []
         for model, group in self._cache.by_model(requests).items():
-            if model not in self._lines:
-                line = Session(model, self._settings, self._cache, self.budget, self._note)
-                self._lines[model] = line, Streams(line)
+            if model not in self._sessions:
+                session = Session(model, self._settings, self._cache, self.budget, self._note)
+                self._sessions[model] = session, Streams(session, self._pairs)
             stored = self._cache.find(model, group)
             if len(stored) < len(group):
-                self._lines[model][0].endpoint.require_key(model)
+                self._sessions[model][0].endpoint.require_key(model)
                 self._cache.begin_writing()
             plans.append((model, group, stored))
         for request in requests:  # a prompt's samples go together, while it is still cached
@@ -134,17 +136,17 @@ class Asker:
     async def _serve(
         self, model: ModelSpec, group: dict[str, Request], stored: dict[str, Answer], batch: bool
     ) -> None:
-        line = self._lines[model][0]
+        session = self._sessions[model][0]
         if stored:
-            line.expect_answers()
+            session.expect_answers()
         if wanted := {key: request for key, request in group.items() if key not in stored}:
             # Stored answers are held back until a new one shows which model has the name now.
             asking = self._spawn(self._obtain(model, wanted, batch))
-            signs: list[asyncio.Future[None]] = [asking, line.identified]
+            signs: list[asyncio.Future[None]] = [asking, session.identified]
             await asyncio.wait(signs, return_when=asyncio.FIRST_COMPLETED)
         outdated = {}
         for key, answer in stored.items():
-            if line.reuse(answer):
+            if session.reuse(answer):
                 self._deliver(model, key, answer)
             else:
                 outdated[key] = group[key]
@@ -152,14 +154,14 @@ class Asker:
             await self._obtain(model, outdated, batch)
 
     async def _obtain(self, model: ModelSpec, wanted: dict[str, Request], batch: bool) -> None:
-        line, streams = self._lines[model]
+        session, streams = self._sessions[model]
         if model.agent:
             await asyncio.wait([self._spawn(self._by_agent(*pair)) for pair in wanted.items()])
             return
-        if batch and line.endpoint.own_server:
+        if batch and session.endpoint.own_server:
             self._note(f"{model.label} has its own base_url, so it was asked without a batch.")
         elif batch:
-            wanted = await Batches(line, wanted, lambda k, a: self._deliver(model, k, a)).run()
+            wanted = await Batches(session, wanted, lambda k, a: self._deliver(model, k, a)).run()
             if wanted:
                 self._note(
                     f"Batches left {len(wanted):,} of the calls to {model.label} unanswered, so "
@@ -176,10 +178,16 @@ class Asker:
 
     async def _by_agent(self, key: str, request: Request) -> None:
         assert self._run_agent
-        line = self._lines[request.model][0]
-        answer = await self._run_agent(request, line)
-        kept = answer if answer.ending == "missing" else line.keep(key, answer)
-        self._deliver(request.model, key, kept)
+        session = self._sessions[request.model][0]
+        rank = self._ranks[request.prompt]
+        try:
+            async with self._pairs.start(request.cell, rank, lambda: session.need(request)):
+                answer = await self._run_agent(request, session)
+                if answer.ending != "missing":
+                    answer = session.keep(key, answer)
+        except OverBudget as refusal:
+            answer = missing(str(refusal))
+        self._deliver(request.model, key, answer)
 
     def _deliver(self, model: ModelSpec, key: str, answer: Answer) -> None:
         if not self._results[key].done():

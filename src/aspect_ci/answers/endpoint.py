@@ -8,7 +8,11 @@ from aspect_ci.common.errors import InputError
 from aspect_ci.records.model import Api, ModelSpec
 
 _DEFAULT_URLS = {"anthropic": "https://api.anthropic.com", "openai": "https://api.openai.com/v1"}
-_ACCOUNT_HEADERS = {"OPENAI_ORG_ID": "OpenAI-Organization", "OPENAI_PROJECT_ID": "OpenAI-Project"}
+_ACCOUNT_HEADERS = {
+    "ANTHROPIC_WORKSPACE_ID": "anthropic-workspace-id",
+    "OPENAI_ORG_ID": "OpenAI-Organization",
+    "OPENAI_PROJECT_ID": "OpenAI-Project",
+}
 _TOKEN = "ANTHROPIC_AUTH_TOKEN"
 
 
@@ -24,6 +28,10 @@ class Endpoint:
     @property
     def host(self) -> str:
         return urlsplit(self.url).netloc.rpartition("@")[2]
+
+    @property
+    def secrets(self) -> list[str]:
+        return list(filter(None, (self.key, urlsplit(self.url).password)))
 
     @property
     def key_is_missing(self) -> bool:
@@ -46,8 +54,8 @@ class Endpoint:
 
     def redact(self, text: str) -> str:
         """Some servers quote the credentials in their errors."""
-        for secret in (self.key, urlsplit(self.url).password, *self.headers.values()):
-            if secret and len(secret) >= 8:
+        for secret in (*self.secrets, *self.headers.values()):
+            if len(secret) >= 8:
                 text = text.replace(secret, "***")
         return text
 

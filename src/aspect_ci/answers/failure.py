@@ -13,6 +13,7 @@ from aspect_ci.records.model import ModelSpec
 Kind = Literal[
     "outage",  # try again
     "busy",  # try again, with fewer calls at once
+    "unreadable",  # paid for, and of no use: try once more
     "unanswerable",  # this prompt, such as one that is too long
     "policy",  # a refusal, sent as an error
     "rejected",  # the entry's settings, or else this prompt
@@ -33,17 +34,26 @@ _STATUS_BY_NAME = {
     "request_too_large": 413,
     "rate_limit_error": 429,
     "rate_limit_exceeded": 429,
+    "too_many_requests": 429,
+    "slow_down": 429,
+    "no_capacity": 429,
+    "server_is_overloaded": 503,
     "overloaded_error": 529,
 }
 _NO_QUOTA = re.compile(
-    r"insufficient_quota|spend_limit_reached|billing_hard_limit|credit balance|api usage limits",
+    r"insufficient_quota|(spend|usage)_limit_(reached|exceeded)|billing_hard_limit"
+    r"|credit[ _]balance|api usage limits",
     re.IGNORECASE,
 )
 _TOO_LONG = re.compile(
     r"context[ _](length|window|size|limit)|prompt is too long|request too large|string_above_max",
     re.IGNORECASE,
 )
-_POLICY = re.compile(r"invalid_prompt|content[ _]filter|bio_policy|policy_violation")
+_POLICY = re.compile(r"invalid_prompt|content[ _]filter|(bio|cyber)_policy|policy_violation")
+# As in "try again in 1m2.5s" and "retry after 35 seconds".
+_WAIT = re.compile(r"(?:try again|retry) (?:in|after) ((?:\d{1,9}(?:\.\d+)? ?[a-z]+ ?)+)")
+_WAIT_PART = re.compile(r"([\d.]+) ?(ms|milli|s|m|h)")
+_SECONDS = {"ms": 0.001, "milli": 0.001, "s": 1, "m": 60, "h": 3600}
 
 
 class Failure(Exception):
@@ -54,15 +64,17 @@ class Failure(Exception):
         *,
         retry_after: float | None = None,
         maybe_billed: bool = False,
+        from_provider: bool = False,
     ) -> None:
         super().__init__(message)
         self.kind = kind
         self.retry_after = retry_after
         self.maybe_billed = maybe_billed
+        self.from_provider = from_provider  # an error that it sent, rather than one that we met
 
     @property
-    def passing(self) -> bool:
-        return self.kind in ("outage", "busy")
+    def transient(self) -> bool:
+        return self.kind in ("outage", "busy", "unreadable")
 
     def describe(self, endpoint: Endpoint) -> str:
         return " ".join(endpoint.redact(str(self)).split())[:400].rstrip(".")
@@ -72,6 +84,8 @@ class Failure(Exception):
         said = f"{model.label} at {endpoint.host}: {self.describe(endpoint)}."
         if self.kind == "quota":
             return Unavailable(f"No quota is left for {said} Add credit or raise the spend limit.")
+        if "anthropic-workspace-id" in str(self).lower():
+            return InputError(f"No workspace was accepted for {said} Set ANTHROPIC_WORKSPACE_ID.")
         if self.kind == "key" and endpoint.key_variable:
             return InputError(f"The key was refused for {said} Check {endpoint.key_variable}.")
         if self.kind == "key":
@@ -90,6 +104,8 @@ def from_error(
     body: object, status: int | None = None, headers: Mapping[str, str] | None = None
 ) -> Failure:
     """Reads either provider's error object, bare or wrapped, or a proxy's page."""
+    if isinstance(body, list) and body:  # as Google sends it
+        body = body[0]
     while isinstance(body, dict) and body.get("error"):
         body = body["error"]
     error = body if isinstance(body, dict) else {"message": body}
@@ -102,7 +118,11 @@ def from_error(
         status = code
     status = status or next((_STATUS_BY_NAME[n] for n in names if n in _STATUS_BY_NAME), None)
     kind = _kind(status, " ".join([*names, text]))
-    return Failure(kind, shown, retry_after=_retry_after(headers or {}))
+    wait = _retry_after(headers or {})
+    if wait is None and (told := _WAIT.search(text.lower())):
+        parts = _WAIT_PART.findall(told[1])
+        wait = sum(float(number) * _SECONDS[unit] for number, unit in parts) if parts else None
+    return Failure(kind, shown, retry_after=wait, from_provider=True)
 
 
 def _kind(status: int | None, text: str) -> Kind:

@@ -10,14 +10,11 @@ from aspect_ci.answers.cache import AnswerCache
 from aspect_ci.answers.endpoint import endpoint_for
 from aspect_ci.answers.prefixes import Prefix, prefixes_of, worth_caching
 from aspect_ci.answers.request import AskSettings, Request
+from aspect_ci.answers.sizes import USUAL_OUTPUT, USUAL_TURN, USUAL_TURNS, characters_per_token
 from aspect_ci.records.answer import Answer, Usage, total_cost
 from aspect_ci.records.model import ModelSpec, Provider
 
-_CHARACTERS_PER_TOKEN = 3.5
-_USUAL_OUTPUT = 3000  # tokens, thinking included: a guess, until stored answers say better
-# The same for one cell of an agent, whose calls each repeat the conversation so far.
-_USUAL_TURNS = 20
-_USUAL_TURN = Usage(input=40_000, output=500, cache_read=36_000, cache_write=4_000)
+Stored = list[tuple[Request, Answer]]
 
 
 @dataclass(frozen=True)
@@ -41,10 +38,10 @@ def estimate(requests: Iterable[Request], settings: AskSettings) -> Estimate:
             usages += calls
             costs += [prices.cost(model, usage) for usage in calls]
             continue
-        outputs = [answer.usage.output for answer in stored if answer.usage]
-        output = min(round(fmean(outputs or [_USUAL_OUTPUT])), model.max_tokens)
+        outputs = [answer.usage.output for _, answer in stored if answer.usage]
+        output = min(round(fmean(outputs or [USUAL_OUTPUT])), model.max_tokens)
         batch = settings.batch and not model.base_url
-        for usage in _usages(wanted, output, caching=not batch):
+        for usage in _usages(wanted, output, _token_size(model, stored), caching=not batch):
             usages.append(usage)
             costs.append(prices.cost(model, usage, batch))
     return Estimate(
@@ -74,35 +71,44 @@ def sdks_needed(requests: Iterable[Request], settings: AskSettings) -> set[Provi
 
 def _split(
     requests: list[Request], settings: AskSettings
-) -> Iterator[tuple[ModelSpec, list[Request], list[Answer]]]:
+) -> Iterator[tuple[ModelSpec, list[Request], Stored]]:
     cache = AnswerCache(settings)
     for model, group in cache.by_model(requests).items():
         stored = cache.find(model, group)
-        yield model, [r for key, r in group.items() if key not in stored], list(stored.values())
+        wanted = [request for key, request in group.items() if key not in stored]
+        yield model, wanted, [(group[key], answer) for key, answer in stored.items()]
 
 
-def _agent_calls(model: ModelSpec, stored: list[Answer], cells: int) -> list[Usage]:
-    known = [[usage for usage in answer.calls if usage] for answer in stored if answer.usage]
-    examples = known or [[_USUAL_TURN] * min(_USUAL_TURNS, model.most_turns)]
+def _agent_calls(model: ModelSpec, stored: Stored, cells: int) -> list[Usage]:
+    known = [[usage for usage in answer.calls if usage] for _, answer in stored if answer.usage]
+    examples = known or [[USUAL_TURN] * min(USUAL_TURNS, model.most_turns)]
     return [usage for calls in islice(cycle(examples), cells) for usage in calls]
 
 
-def _usages(requests: list[Request], output: int, caching: bool) -> Iterator[Usage]:
+def _token_size(model: ModelSpec, stored: Stored) -> float:
+    """Characters in a token of input."""
+    known = [(request, answer.usage) for request, answer in stored if answer.usage]
+    tokens = sum(usage.input for _, usage in known)
+    characters = sum(len(text) for request, _ in known for text in request.texts)
+    return characters / tokens if tokens and characters else characters_per_token(model)
+
+
+def _usages(
+    requests: list[Request], output: int, token_size: float, caching: bool
+) -> Iterator[Usage]:
+    def tokens(texts: Iterable[str]) -> int:
+        return round(sum(map(len, texts)) / token_size)
+
     marked = worth_caching(request.prompt for request in requests) if caching else set()
     written: set[Prefix] = set()
     for request in requests:
         prefixes = prefixes_of(request.prompt)
-        later = [message["content"] for message in request.later_messages]
-        read = max((_tokens(p) for p in prefixes if p in written), default=0)
-        cached = max((_tokens(p) for p in prefixes if p in marked), default=0)
+        read = max((tokens(p) for p in prefixes if p in written), default=0)
+        cached = max((tokens(p) for p in prefixes if p in marked), default=0)
         written.update(marked.intersection(prefixes))
         yield Usage(
-            input=_tokens([*prefixes[-1], *later]),
+            input=tokens(request.texts),
             output=output,
             cache_read=read,
             cache_write=cached - read,
         )
-
-
-def _tokens(texts: Iterable[str]) -> int:
-    return round(sum(map(len, texts)) / _CHARACTERS_PER_TOKEN)

@@ -1,27 +1,23 @@
-"""Makes an agent's calls for it: with the key, within the budget, and again after a failure.
+"""Makes an agent's calls for it, with the key that it never sees.
 
 A reply is read whole before the agent gets any of it, so a stream that breaks never reaches it.
 """
 
-import asyncio
 import json
-import time
 from collections.abc import Mapping
 
-import httpx2
-
 from aspect_ci.answers import prices
-from aspect_ci.answers.budget import Hold, OverBudget
-from aspect_ci.answers.client import OPTIONS, Client
+from aspect_ci.answers.budget import OverBudget
+from aspect_ci.answers.caller import Call
 from aspect_ci.answers.failure import Failure
 from aspect_ci.answers.reply import Json, Reply
-from aspect_ci.answers.session import ATTEMPTS, Session
-from aspect_ci.answers.streams import DEADLINE, PATIENCE
+from aspect_ci.answers.session import Session
+from aspect_ci.answers.sizes import InputBound
 from aspect_ci.records.answer import Exchange, Usage
-from aspect_ci.records.model import Api
+from aspect_ci.records.model import OUTPUT_LIMITS, Api
 
-_FRAMING_TOKENS = 2000  # what a provider adds to explain the tools
-_SAMPLING = ("temperature", "top_p", "top_k")  # which agents set, and newer models reject
+_TOOL_TOKENS = 2000  # what a provider adds to explain the tools
+_ANSWER_TOKENS = 1024  # beyond a fixed budget for thinking, which the limit has to exceed
 
 
 class NoAnswer(Exception):
@@ -31,10 +27,10 @@ class NoAnswer(Exception):
 class Gateway:
     """One cell's. Raises NoAnswer, or the error that ends the run."""
 
-    def __init__(self, line: Session) -> None:
-        self._line = line
+    def __init__(self, session: Session) -> None:
+        self._session = session
         self._rejected: Failure | None = None
-        self._unwanted: set[str] = set()
+        self._inputs = InputBound()
         self._context = 0  # tokens that the provider holds, for a call that goes on from another
 
     def check(self) -> None:
@@ -43,90 +39,75 @@ class Gateway:
             raise self._given_up(self._rejected)
 
     def _given_up(self, failure: Failure) -> NoAnswer:
-        return NoAnswer(self._line.give_up("", failure).reason)
+        return NoAnswer(self._session.give_up("", failure).reason)
 
     async def forward(
-        self,
-        api: Api,
-        body: Json,
-        most_output: int,
-        headers: Mapping[str, str],
+        self, api: Api, body: Json, most_output: int, headers: Mapping[str, str]
     ) -> Exchange:
-        line = self._line
-        size = len(json.dumps(body, ensure_ascii=False).encode()) + _FRAMING_TOKENS
-        size += self._context if body.get("previous_response_id") else 0
-        worst = Usage(input=size, output=most_output)
-        attempts, failing_since = 0, 0.0
-        while True:
-            body = {name: value for name, value in body.items() if name not in self._unwanted}
-            try:
-                client = await line.client(api)
-                hold = await line.budget.reserve(line.model, worst)
-                async with asyncio.timeout(DEADLINE):
-                    return await self._attempt(client, body, headers, hold)
-            except TimeoutError:
-                raise NoAnswer(f"no whole answer came in {DEADLINE} seconds") from None
-            except OverBudget as refusal:
-                raise NoAnswer(str(refusal)) from None
-            except Failure as failure:
-                named = {name for name in _SAMPLING if name in body and name in str(failure)}
-                if failure.kind == "rejected" and named:
-                    self._unwanted |= named
-                    continue
-                if failure.kind in ("rejected", "unanswerable", "policy"):
-                    return self._passed_on(failure)
-                attempts += 1
-                wait = line.wait_after(failure, attempts)
-                failing_since = failing_since or time.monotonic()
-                waited = time.monotonic() + wait - failing_since
-                if not failure.passing or attempts >= ATTEMPTS or waited > PATIENCE:
-                    raise self._given_up(failure) from None
-            await asyncio.sleep(wait)
+        session, pieces = self._session, _pieces(body)
+        goes_on = body.get("previous_response_id") or body.get("thread")
+        size = self._inputs.of(pieces) + _TOOL_TOKENS + (self._context if goes_on else 0)
+        for_an_hour = any('"ttl": "1h"' in piece for piece in pieces)
+        worst = Usage(input=size, output=most_output, cache_write_1h=size if for_an_hour else 0)
+
+        def limited(limit: int) -> Json:
+            return body | {name: limit for name in OUTPUT_LIMITS if body.get(name)}
+
+        try:
+            client = await session.client(api)
+            call = Call(
+                client, limited, worst, headers=headers, least_output=_least(body), keep_data=True
+            )
+            with session.caller.pending():
+                reply = await session.caller.make(call)
+        except OverBudget as refusal:
+            raise NoAnswer(str(refusal)) from None
+        except Failure as failure:
+            if failure.kind in ("rejected", "unanswerable", "policy"):
+                return self._passed_on(failure)
+            raise self._given_up(failure) from None
+        self._inputs.learn(pieces, reply.usage)
+        return self._answered(reply)
 
     def _passed_on(self, failure: Failure) -> Exchange:
         """An agent can act on these, as by shortening its conversation."""
         if failure.kind == "rejected":
             self._rejected = failure
-        message = failure.describe(self._line.endpoint)
+        message = failure.describe(self._session.endpoint)
         code = "context_length_exceeded" if failure.kind == "unanswerable" else None
         error = {"type": "invalid_request_error", "code": code, "message": message}
         data = json.dumps({"type": "error", "error": error}).encode()
         return Exchange(400, "application/json", data, message)
 
-    async def _attempt(
-        self, client: Client, body: Json, headers: Mapping[str, str], hold: Hold
-    ) -> Exchange:
-        line, reply, answered = self._line, Reply(), False
-        options = {**OPTIONS, "headers": headers}
-        try:
-            with client.failures():
-                response = await client.sdk.post(
-                    client.path, cast_to=httpx2.Response, body=body, options=options
-                )
-                answered = True
-                kind = response.headers.get("content-type", "application/json")
-                if "event-stream" in kind:
-                    stream = client.stream_class(
-                        cast_to=object, response=response, client=client.sdk
-                    )
-                    async for event in stream:
-                        client.read_event(event, reply)
-                else:
-                    client.read_body(response.json(), reply)
-                answer = reply.answer()
-            hold.settle(answer.usage)
-        except Failure as failure:
-            if not (answered or failure.maybe_billed):
-                hold.release()
-            raise
-        finally:
-            hold.fail()  # unless settled or released
-        line.saw(answer.served_by)
-        self._rejected, usage = None, answer.usage
+    def _answered(self, reply: Reply) -> Exchange:
+        session, usage = self._session, reply.usage
+        session.saw(reply.served_by)
+        self._rejected = None
         self._context = max(self._context, usage.input + usage.output if usage else 0)
-        cost = prices.cost(line.model, usage) if usage else None
-        data = response.content
-        if len(key := line.endpoint.key.encode()) >= 16:  # shorter ones are words, like "ollama"
-            data = data.replace(key, b"***")
-        text = line.endpoint.redact(answer.text)
-        return Exchange(200, kind, data, text, usage, cost, answer.served_by, reply.tool_calls)
+        data = "".join(reply.data)
+        for secret in session.endpoint.secrets:
+            if len(secret) >= 16:  # shorter ones are words, like "ollama"
+                data = data.replace(secret, "***")
+        return Exchange(
+            200,
+            "text/event-stream" if reply.streamed else "application/json",
+            data.encode(),
+            session.endpoint.redact(reply.answer().text),
+            usage,
+            prices.cost(session.model, usage) if usage else None,
+            reply.served_by,
+            reply.tool_calls,
+        )
+
+
+def _pieces(body: Json) -> list[str]:
+    """Each message, tool and setting as text. Most of them are the same in the next call."""
+    values = [v for value in body.values() for v in (value if isinstance(value, list) else [value])]
+    return ["", *(json.dumps(value, ensure_ascii=False) for value in values)]
+
+
+def _least(body: Json) -> int:
+    match body:
+        case {"thinking": {"budget_tokens": int(tokens)}}:
+            return tokens + _ANSWER_TOKENS
+    return 0

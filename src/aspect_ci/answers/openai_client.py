@@ -2,41 +2,24 @@
 
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import datetime
 
 import openai
 
-from aspect_ci.answers.client import NO_KEY, TIMEOUT, Client, Results
+from aspect_ci.answers.client import NO_KEY, TIMEOUT, ApiClient, Results
 from aspect_ci.answers.endpoint import Endpoint
 from aspect_ci.answers.failure import Failure, from_error
-from aspect_ci.answers.prefixes import Block
-from aspect_ci.answers.reply import Ending, Json, Reply, counted
+from aspect_ci.answers.prefixes import PromptBlock
+from aspect_ci.answers.reply import Json, Reply, count, counted
 from aspect_ci.answers.request import Request
 from aspect_ci.common.store import digest
 from aspect_ci.records.answer import Answer
 
-CHAT_ENDINGS: dict[str, Ending] = {
-    "stop": "complete",
-    "eos": "complete",  # some other servers' word for it
-    "eos_token": "complete",
-    "stop_sequence": "complete",
-    "tool_calls": "complete",  # none is offered, so the text is all there is
-    "function_call": "complete",
-    "length": "truncated",
-    "model_length": "truncated",
-    "content_filter": "refused",
-}
-RESPONSE_ENDINGS: dict[str, Ending] = {
-    "completed": "complete",
-    "max_output_tokens": "truncated",
-    "max_messages": "truncated",
-    "content_filter": "refused",
-}
 _FILE_SECONDS = 7 * 24 * 3600  # a batch's files hold the user's code, so they should not stay
 
 
-class OpenAIClient(Client):
+class OpenAIClient(ApiClient):
     sdk_error = openai.APIError
     stream_class = openai.AsyncStream[object]
 
@@ -46,6 +29,8 @@ class OpenAIClient(Client):
         )
         sdk.organization = sdk.project = sdk.admin_api_key = None  # read from os.environ
         super().__init__(endpoint, sdk)
+        if not endpoint.own_server:  # a project's own default may cost double
+            self.always = {"service_tier": "default"}
 
     async def submit_batch(self, bodies: dict[str, Json], tag: str) -> str:
         url = f"/v1{self.path}"
@@ -99,42 +84,42 @@ class OpenAIClient(Client):
 
 class ChatClient(OpenAIClient):
     path = "/chat/completions"
+    streaming = {"stream": True, "stream_options": {"include_usage": True}}
 
     def __init__(self, endpoint: Endpoint) -> None:
         super().__init__(endpoint)
         # Ollama ignores the newer name, and OpenAI's reasoning models reject the older.
         self._limit = "max_tokens" if endpoint.own_server else "max_completion_tokens"
-        self._ask_for_usage = True
 
-    def body(self, request: Request, blocks: Sequence[Block]) -> Json:
+    def body(self, request: Request, blocks: Sequence[PromptBlock], limit: int) -> Json:
         body: Json = {
             "model": request.model.model,
-            self._limit: request.model.max_tokens,
+            self._limit: limit,
             "messages": [{"role": "user", "content": request.prompt.text}, *request.later_messages],
         }
         if request.model.effort:
             body["reasoning_effort"] = request.model.effort
         return body
 
-    def streaming(self) -> Json:
-        usage = {"stream_options": {"include_usage": True}} if self._ask_for_usage else {}
-        return super().streaming() | usage
+    def adapted(self, body: Json, headers: Mapping[str, str]) -> tuple[Json, Mapping[str, str]]:
+        if self._limit != "max_tokens":
+            body = {self._limit if name == "max_tokens" else name: v for name, v in body.items()}
+        return super().adapted(body, headers)
 
-    def adapt(self, failure: Failure) -> bool:
-        if "stream_options" in str(failure):
-            self._ask_for_usage = False
-        elif re.search(r"use .?max_completion_tokens", str(failure), re.IGNORECASE):
+    def adapt(self, failure: Failure, body: Json, headers: Mapping[str, str]) -> bool:
+        if "max_tokens" in body and re.search(r"(?i)use .?max_completion_tokens", str(failure)):
             self._limit = "max_completion_tokens"
-        else:
-            return False
-        return True
+            return True
+        return super().adapt(failure, body, headers)
 
     def read_event(self, event: Json, reply: Reply) -> None:
         reply.name(event.get("model"))
         for choice in event.get("choices") or ():
             reply.started = True
-            message = choice.get("delta") or choice.get("message") or {}
-            reply.add(message.get("content"))
+            # Some servers repeat the whole message beside their last delta.
+            whole = None if reply.size else choice.get("message")
+            message = choice.get("delta") or whole or {}
+            reply.add(_text_of(message.get("content")))
             reply.add(message.get("refusal"))
             reply.refusing |= bool(message.get("refusal"))
             for index, call in enumerate(message.get("tool_calls") or ()):
@@ -143,7 +128,7 @@ class ChatClient(OpenAIClient):
                     call.get("index", index), function.get("name"), function.get("arguments")
                 )
             if reason := choice.get("finish_reason"):
-                reply.end(reason, CHAT_ENDINGS)
+                reply.end(reason)
         _read_usage(event, "prompt_tokens", "completion_tokens", reply)
 
     def read_body(self, body: Json, reply: Reply) -> None:
@@ -157,7 +142,7 @@ class ResponsesClient(OpenAIClient):
         super().__init__(endpoint)
         self._steer_cache = not endpoint.own_server
 
-    def body(self, request: Request, blocks: Sequence[Block]) -> Json:
+    def body(self, request: Request, blocks: Sequence[PromptBlock], limit: int) -> Json:
         explicit = self._steer_cache and _takes_breakpoints(request.model.model)
         mark = {"prompt_cache_breakpoint": {"mode": "explicit"}}
         content = [
@@ -167,7 +152,7 @@ class ResponsesClient(OpenAIClient):
         messages: list[Json] = [{"role": "user", "content": content}, *request.later_messages]
         body: Json = {
             "model": request.model.model,
-            "max_output_tokens": request.model.max_tokens,
+            "max_output_tokens": limit,
             "input": [{"type": "message", **message} for message in messages],
             "store": False,
         }
@@ -179,9 +164,9 @@ class ResponsesClient(OpenAIClient):
             body["prompt_cache_options"] = {"mode": "explicit"}
         return body
 
-    def adapt(self, failure: Failure) -> bool:
-        if "prompt_cache" not in str(failure):
-            return False
+    def adapt(self, failure: Failure, body: Json, headers: Mapping[str, str]) -> bool:
+        if failure.kind != "rejected" or "prompt_cache" not in str(failure):
+            return super().adapt(failure, body, headers)
         self._steer_cache = False
         return True
 
@@ -190,14 +175,13 @@ class ResponsesClient(OpenAIClient):
             case "response.created" | "response.queued" | "response.in_progress":
                 reply.name(event["response"].get("model"))
                 return  # these come before the prompt is read
-            case "error":
-                raise from_error(event)
             case "response.output_text.delta" | "response.refusal.delta":
                 reply.add(event["delta"])
             case "response.output_item.done":
                 _read_tool_call(event["item"], reply)
             case "response.completed" | "response.incomplete" | "response.failed":
-                self.read_body(event["response"], reply)
+                status = {"status": event["type"].removeprefix("response.")}
+                self.read_body(event["response"] | status, reply)
         reply.started = True
 
     def read_body(self, body: Json, reply: Reply) -> None:
@@ -209,12 +193,15 @@ class ResponsesClient(OpenAIClient):
         for item in body.get("output") or ():
             if not calls_streamed:
                 _read_tool_call(item, reply)
-            for part in item["content"] if item["type"] == "message" else ():
+            for part in (item.get("content") or ()) if item.get("type") == "message" else ():
                 reply.refusing |= part["type"] == "refusal"
                 if not streamed:
                     reply.add(part.get("text") or part.get("refusal"))
-        reason = (body.get("incomplete_details") or {}).get("reason")
-        reply.end(reason or body["status"], RESPONSE_ENDINGS)
+        reason = (body.get("incomplete_details") or {}).get("reason") or body["status"]
+        if reason == "completed":  # which llama.cpp also says of an answer that it cut off
+            reply.end_by_count()
+        else:
+            reply.end(reason)
 
 
 def _read_tool_call(item: Json, reply: Reply) -> None:
@@ -229,12 +216,24 @@ def _takes_breakpoints(model: str) -> bool:
     return version is not None and (int(version[1]), int(version[2] or 0)) >= (5, 6)
 
 
-def _read_usage(body: Json, input: str, output: str, reply: Reply) -> None:
-    if usage := body.get("usage"):
-        cache = usage.get(f"{input}_details") or {}
-        reply.usage = counted(
-            usage.get(input),
-            usage.get(output),
-            cache.get("cached_tokens"),
-            cache.get("cache_write_tokens"),
-        )
+def _text_of(content: str | list[Json] | None) -> str | None:
+    """Some servers send parts, with the model's thinking among them."""
+    if isinstance(content, list):
+        return "".join(part["text"] for part in content if part.get("type") == "text")
+    return content
+
+
+def _read_usage(body: Json, input_name: str, output_name: str, reply: Reply) -> None:
+    usage = body.get("usage")
+    if not isinstance(usage, dict) or usage.get(output_name) is None:
+        return
+    input, output = count(usage.get(input_name)), count(usage[output_name])
+    # xAI and Gemini leave thinking out of the output, and bill it all the same.
+    thinking = count((usage.get(f"{output_name}_details") or {}).get("reasoning_tokens"))
+    if total := count(usage.get("total_tokens")):
+        output = max(output, total - input)
+    if thinking > output:
+        output += thinking
+    cache, tier = usage.get(f"{input_name}_details") or {}, str(body.get("service_tier") or "")
+    read, write = count(cache.get("cached_tokens")), count(cache.get("cache_write_tokens"))
+    reply.usage = counted(input, output, read, write, tier="" if tier == "default" else tier)

@@ -13,7 +13,7 @@ _SHORTEST = 1500  # characters; no provider caches fewer than 512 tokens
 Prefix = tuple[str, ...]
 
 
-class Block(NamedTuple):
+class PromptBlock(NamedTuple):
     text: str
     cache: bool  # the prompt up to this block's end is worth caching
 
@@ -41,8 +41,8 @@ class Prefixes:
     def expect(self, prompts: Iterable[Prompt]) -> None:
         self._marked |= worth_caching(prompts)
 
-    def blocks(self, prompt: Prompt) -> list[Block]:
-        return [Block(prefix[-1], prefix in self._marked) for prefix in prefixes_of(prompt)]
+    def blocks(self, prompt: Prompt) -> list[PromptBlock]:
+        return [PromptBlock(prefix[-1], prefix in self._marked) for prefix in prefixes_of(prompt)]
 
     @asynccontextmanager
     async def turn(self, prompt: Prompt) -> AsyncIterator[asyncio.Event]:

@@ -20,8 +20,9 @@ def cost(model: ModelSpec, usage: Usage, batch: bool = False) -> float | None:
         output_tokens=usage.output,
         cache_read_tokens=usage.cache_read,
         cache_write_tokens=usage.cache_write,
+        cache_write_1h_tokens=usage.cache_write_1h or None,
     )
-    context = {"processing": "batch"} if batch else None
+    context = {"processing": "batch"} if batch else {"service_tier": usage.tier or "default"}
     try:
         if model.base_url:
             price = genai_prices.calc_price(
@@ -52,5 +53,10 @@ def costs_of(
 
 def highest_cost(model: ModelSpec, usage: Usage, batch: bool = False) -> float | None:
     """The cost if all input is written to the provider's cache, which is its dearest use."""
-    written = Usage(input=usage.input, output=usage.output, cache_write=usage.input)
+    written = Usage(
+        input=usage.input,
+        output=usage.output,
+        cache_write=usage.input,
+        cache_write_1h=usage.input if usage.cache_write_1h else 0,
+    )
     return cost(model, written, batch)

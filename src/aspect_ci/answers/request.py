@@ -5,12 +5,9 @@ from dataclasses import dataclass, field
 from datetime import timedelta
 from pathlib import Path
 
-from aspect_ci.common.text import encode
-from aspect_ci.records.answer import Prompt, Turn, Usage
+from aspect_ci.records.answer import Prompt, Turn
 from aspect_ci.records.base import CellId
 from aspect_ci.records.model import ModelSpec
-
-_FRAMING_TOKENS = 100  # for role markers and the like, which a server adds to each message
 
 
 @dataclass(frozen=True)
@@ -31,11 +28,9 @@ class Request:
         ]
 
     @property
-    def worst_usage(self) -> Usage:
-        """More than the call can use: no token is shorter than a byte."""
-        texts = [self.prompt.text, *(message["content"] for message in self.later_messages)]
-        tokens = sum(len(encode(text)) + _FRAMING_TOKENS for text in texts)
-        return Usage(input=tokens, output=self.model.max_tokens)
+    def texts(self) -> list[str]:
+        later = [message["content"] for message in self.later_messages]
+        return [self.prompt.shared, self.prompt.rest, *later]
 
 
 @dataclass(frozen=True)

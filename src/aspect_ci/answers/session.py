@@ -2,27 +2,28 @@
 
 import asyncio
 import importlib
-import random
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING
 
 from aspect_ci.answers import prices
-from aspect_ci.answers.budget import Budget
+from aspect_ci.answers.budget import Account, Budget
 from aspect_ci.answers.cache import AnswerCache
+from aspect_ci.answers.caller import Caller
 from aspect_ci.answers.endpoint import Endpoint, endpoint_for
 from aspect_ci.answers.failure import Failure
-from aspect_ci.answers.request import AskSettings
-from aspect_ci.records.answer import Answer
+from aspect_ci.answers.pairs import Need
+from aspect_ci.answers.request import AskSettings, Request
+from aspect_ci.answers.sizes import USUAL_TURN, USUAL_TURNS, InputBound, characters_per_token
+from aspect_ci.records.answer import Answer, Usage
 from aspect_ci.records.model import Api, ModelSpec, Provider
 
 if TYPE_CHECKING:
-    from aspect_ci.answers.client import Client
+    from aspect_ci.answers.client import ApiClient
 
-ATTEMPTS = 10
-
+_AGENT_MARGIN = 1.5  # an agent's next cell may cost this much more than the mean
 _IMPORTING = threading.Lock()
 
 
@@ -41,14 +42,17 @@ class Session:
         self.budget = budget
         self.note = note
         self.endpoint = endpoint_for(model, settings.env)
+        self.caller = Caller(model, budget, settings.retry_wait, note)
+        self.inputs = InputBound()
+        self._agent_costs: list[float] = []  # of its cells in this run
         self.identified: asyncio.Future[None] = asyncio.get_running_loop().create_future()
         self._served_by = ""  # the model that this run's answers come from
         self._last_seen = ""
         self._reusing = False
         self._has_answered = False
-        self._clients: dict[Api, asyncio.Future[Client]] = {}
+        self._clients: dict[Api, asyncio.Future[ApiClient]] = {}
 
-    async def client(self, api: Api | None = None) -> "Client":
+    async def client(self, api: Api | None = None) -> "ApiClient":
         """An agent chooses its `api` for itself."""
         api = api or self.endpoint.api
         if api not in self._clients:  # in a thread: importing an SDK takes up to a second
@@ -59,6 +63,30 @@ class Session:
     async def close(self) -> None:
         for client in self._clients.values():
             await (await client).sdk.close()
+
+    def worst_usage(self, request: Request) -> Usage:
+        return Usage(input=self.inputs.of(request.texts), output=self.model.max_tokens)
+
+    def need(self, request: Request, batch: bool = False) -> Need:
+        """Somewhat more than this cell is likely to cost."""
+        model = self.model
+        if model.agent:
+            account, guess = self._charge([USUAL_TURN] * min(USUAL_TURNS, model.most_turns))
+            if costs := self._agent_costs:
+                return Need(account, _AGENT_MARGIN * sum(costs) / len(costs))
+            return Need(account, guess, is_guess=True)
+        output, most = min(self.caller.outputs.ample, model.max_tokens), self.worst_usage(request)
+        input = min(round(sum(map(len, request.texts)) / characters_per_token(model)), most.input)
+        account, likely = self.budget.charge(model, Usage(input=input, output=output), batch)
+        _, reserved = self.budget.charge(model, Usage(input=most.input, output=output), batch)
+        return Need(account, likely, margin=reserved - likely)
+
+    def _charge(self, calls: Sequence[Usage]) -> tuple[Account, float]:
+        """What these calls take from the budget."""
+        dollars = [prices.cost(self.model, usage) for usage in calls]
+        if None in dollars:
+            return self.budget.tokens, sum(usage.input + usage.output for usage in calls)
+        return self.budget.dollars, sum(filter(None, dollars))
 
     def saw(self, served_by: str) -> None:
         """The provider is answering. Some servers name their model only at the answer's end."""
@@ -102,6 +130,8 @@ class Session:
         )
         self.cache.put(key, answer)
         self.saw(answer.served_by)
+        if answer.work and (counted := list(filter(None, answer.calls))):
+            self._agent_costs.append(self._charge(counted)[1])
         if answer.served_by in ("", self._served_by):
             return answer
         change = f"changed from {self._served_by} to {answer.served_by} during the run"
@@ -116,14 +146,9 @@ class Session:
         if failure.kind == "policy":
             return self.keep(key, Answer(ending="refused", reason=reason))
         about_the_prompt = failure.kind == "rejected" and self._has_answered
-        if failure.passing or failure.kind == "unanswerable" or about_the_prompt:
+        if failure.transient or failure.kind == "unanswerable" or about_the_prompt:
             return missing(reason)
         raise failure.as_error(self.model, self.endpoint)
-
-    def wait_after(self, failure: Failure, attempts: int) -> float:
-        if failure.retry_after is not None:
-            return failure.retry_after
-        return self.settings.retry_wait * min(2.0 ** (attempts - 1), 20) * random.uniform(1, 1.5)
 
 
 def missing(reason: str) -> Answer:
@@ -136,7 +161,7 @@ def import_sdk(provider: Provider) -> None:
         importlib.import_module(f"aspect_ci.answers.{provider}_client")
 
 
-def _connect(endpoint: Endpoint) -> "Client":
+def _connect(endpoint: Endpoint) -> "ApiClient":
     import_sdk("anthropic" if endpoint.api == "messages" else "openai")
     if endpoint.api == "messages":
         from aspect_ci.answers.anthropic_client import AnthropicClient

@@ -43,7 +43,7 @@ class Throttle:
         now = time.monotonic()
         if sent >= self._last_cut:
             self._last_cut = now
-            self.limit = max(1, self.limit // 2)
+            self.limit = max(1, min(self.limit, self._running or self.limit) // 2)
         if now + pause > self._paused_until:
             self._paused_until = now + pause
             asyncio.get_running_loop().call_later(pause, self._resume, self._paused_until)

@@ -72,13 +72,13 @@ class AgentRuns:
             lambda: deque(maxlen=_GIVE_UP_AFTER)
         )
 
-    async def __call__(self, request: Request, line: Session) -> Answer:
+    async def __call__(self, request: Request, session: Session) -> Answer:
         async with self._room[request.model]:
             reasons = self._latest[request.model]
             if len(reasons) == _GIVE_UP_AFTER and all(reasons):
                 return Answer(ending="missing", reason=reasons[-1])
             try:
-                answer = await self._run(request, Gateway(line))
+                answer = await self._run(request, Gateway(session))
             except WorkerFailed as failure:
                 answer = Answer(ending="missing", reason=str(failure))
             reasons.append(answer.reason if answer.ending == "missing" else "")

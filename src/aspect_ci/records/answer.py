@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Literal
 
-from pydantic import NonNegativeFloat, NonNegativeInt
+from pydantic import Field, NonNegativeFloat, NonNegativeInt
 
 from aspect_ci.records.base import Record
 
@@ -37,15 +37,17 @@ class Usage(Record):
     output: NonNegativeInt
     cache_read: NonNegativeInt = 0
     cache_write: NonNegativeInt = 0
+    # These cost more: the part of `cache_write` that is kept for an hour, and a service tier.
+    cache_write_1h: NonNegativeInt = Field(default=0, exclude_if=lambda tokens: not tokens)
+    tier: str = Field(default="", exclude_if=lambda tier: not tier)
 
 
 def total_usage(calls: Sequence[Usage | None]) -> Usage | None:
     """None unless every call was counted."""
     if None in calls:
         return None
-    return Usage(
-        **{name: sum(getattr(call, name) for call in calls) for name in Usage.model_fields}
-    )
+    counts = Usage.model_fields.keys() - {"tier"}
+    return Usage(**{name: sum(getattr(call, name) for call in calls) for name in counts})
 
 
 def total_cost(costs: Sequence[float | None]) -> float | None:

@@ -18,6 +18,8 @@ Api = Literal["messages", "chat", "responses"]
 Agent = Literal["claude-code", "codex", "aider", "command"]
 
 AGENT_TURNS = 100
+DEFAULT_MAX_TOKENS = 64_000  # what Anthropic advises for a model that thinks
+OUTPUT_LIMITS = ("max_tokens", "max_completion_tokens", "max_output_tokens")  # in the APIs' words
 _SPEAKS_ONLY = {"claude-code": "anthropic", "codex": "openai"}
 _FOR_AGENTS = ("command", "args", "packages", "timeout", "memory", "max_cost")
 
@@ -42,7 +44,9 @@ class ModelSpec(Record):
         None, description="Another server that speaks this provider's API."
     )
     api_key_env: str | None = Field(None, description="The variable that holds this entry's key.")
-    max_tokens: PositiveInt = Field(16_000, description="The output limit, thinking included.")
+    max_tokens: PositiveInt = Field(
+        DEFAULT_MAX_TOKENS, description="The output limit, thinking included."
+    )
     effort: str | None = Field(None, description="The provider's reasoning effort.")
     price: Price | None = Field(None, description="For a model whose price is not known.")
     api: Literal["chat", "responses"] | None = Field(
