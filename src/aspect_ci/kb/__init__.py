@@ -5,6 +5,7 @@ from pathlib import Path
 from aspect_ci.common.errors import InputError
 
 DEFAULT_BUDGET = 6000
+LARGEST_FILE = 2_000_000
 # Raise it whenever the same input would give other text; a test holds it to the sample's KB.
 GENERATOR_VERSION = 2
 Parsed = dict[str, tuple[bytes, bytes]]  # by path: the code last seen there, and its facts

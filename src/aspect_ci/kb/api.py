@@ -21,8 +21,9 @@ def find_api(codebase: Codebase) -> dict[tuple[str, str], Exports]:
         exports: Exports = {}
         for name in _exported_names(codebase, codebase.main[path]):
             chain = codebase.definitions(codebase.resolve(path, name, outside=True))
-            if chain and chain[0].path in codebase.main and chain[0] not in seen:
-                exports.setdefault(chain[0], name)
+            is_new = chain and chain[0].path in codebase.main and chain[0] not in seen
+            if is_new and (name == chain[0].name or chain[0] not in exports):
+                exports[chain[0]] = name
         # A package that only defines a few things, as an application's does, offers no API.
         source = codebase.main[path]
         if source.exports or source.public_names or any(ref.path != path for ref in exports):

@@ -4,11 +4,11 @@ import pickle
 from pathlib import Path
 
 from aspect_ci.common.file_roles import is_test_file
-from aspect_ci.kb import Parsed, files
+from aspect_ci.kb import LARGEST_FILE, Parsed, files
 from aspect_ci.kb.facts import Call, Joined, Name, Ref, SourceFile, Symbol, Value, dotted
 from aspect_ci.kb.languages import LANGUAGES, language_of
 from aspect_ci.kb.languages.base import Language, Linker
-from aspect_ci.kb.parsing import LARGEST_FILE, syntax_tree
+from aspect_ci.kb.parsing import syntax_tree
 
 LONGEST_CHAIN = 40
 UNKNOWN = "…"

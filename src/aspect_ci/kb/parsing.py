@@ -6,9 +6,9 @@ from functools import cache
 
 import tree_sitter
 
+from aspect_ci.kb import LARGEST_FILE
 from aspect_ci.kb.languages.base import Language
 
-LARGEST_FILE = 2_000_000
 DEEPEST_TREE = 500
 _CHUNK = 1024
 _MOST_READINGS = 64  # of each chunk, on average

@@ -14,9 +14,12 @@ CHECKS = re.compile(
     r"test|lint|check|type|fmt|format|verify|\b(fix|gen|generate|build|mypy|pyright|tsc|ruff|black"
     r"|flake8|isort|prettier|biome|jest|mocha|tox|nox|pre-commit)\b"
 )
+# A program and its arguments, after any variables.
+_COMMAND = re.compile(r"(\w+=[^\s$]* )*[\w.$/({][\w./(){}$-]*( |$)(?!=)")
 _NOISE = re.compile(
-    r"(echo|printf|if|fi|then|else|for|done|export|set|source|cd|rm|cp|mkdir|git|gh|curl|docker"
-    r"|test)\b|[#\[]|.* (install|uninstall|publish|upload|sync)\b|.*GITHUB_|.*secrets\."
+    r"(echo|printf|if|fi|then|elif|else|for|do|done|export|set|source|exit|cd|rm|cp|mv|mkdir|ls"
+    r"|cat|find|grep|sed|jq|git|gh|curl|docker|test)\b(?!-)"
+    r"|.* (install|uninstall|publish|upload|sync)\b|.*GITHUB_|.*secrets\."
 )
 _RECIPE = re.compile(r"^@?([A-Za-z][\w-]*)(?: [^:\n]*)?:(?![=:])(.*)((?:\n[ \t].*)*)", re.MULTILINE)
 _NODE_LOCKS = {"pnpm-lock.yaml": "pnpm", "yarn.lock": "yarn", "bun.lock": "bun", "bun.lockb": "bun"}
@@ -123,4 +126,8 @@ def ci_checks(config: ConfigFiles) -> Iterator[tuple[str, list[str]]]:
 def _commands(body: str) -> list[str]:
     """The lines of a shell script that do its work."""
     lines = (" ".join(line.split()).lstrip("@-") for line in body.replace("\\\n", " ").splitlines())
-    return [line for line in lines if line and (" && " in line or not _NOISE.match(line))]
+    return [
+        line
+        for line in lines
+        if _COMMAND.match(line) and not _NOISE.match(re.sub(r"^cd \S+ && ", "", line))
+    ]

@@ -99,8 +99,11 @@ def _decorators(codebase: Codebase, handler: Ref) -> list[str]:
 
 
 def _commands(found: Inventory) -> Iterator[Bullet]:
+    declared = defaultdict(list)
     for name, target, path in declared_programs(found.config):
-        yield Bullet(f"- {code(name)}: {code(target)}, declared in {code(path)}", 3)
+        declared[target, path].append(name)
+    for (target, path), aliases in declared.items():
+        yield Bullet(f"- {listing(aliases, 6)}: {code(target)}, declared in {code(path)}", 3)
     groups = defaultdict(set)
     for command in found.commands:
         groups[command.parent, command.file].add(command.name)
@@ -137,7 +140,7 @@ def _layout(graph: Graph) -> Iterator[Bullet]:
             more = f" and {len(stems) - MOST_FILES} more" if len(stems) > MOST_FILES else ""
             text += f": {code(' '.join(stems[:MOST_FILES]))}{more}"
         if top:
-            text += f" → {listing_best(top, 4)}"
+            text += f" → {listing_best(top, 3)}"
         if package and package.top.doc:
             text += f". {prose(package.top.doc)}"
         users = {user for path in paths for user in graph.dependents[path]}

@@ -84,6 +84,7 @@ def _tests(codebase: Codebase) -> Iterator[str]:
     if places:
         where = sorted(places, key=lambda place: (-places[place], place))
         packages = {name + "." for source in tests for name in source.packages}
+        packages = {name for name in packages if not name.startswith("unittest.mock.")}
         tools = [
             tool for tool in sorted(_TEST_TOOLS) if any(p.startswith(tool + ".") for p in packages)
         ]
