@@ -16,6 +16,10 @@ WORKFLOW = """
               API_TOKEN=hunter2 uv run --no-sync pytest \\
                 -q
           - {run: ruff check, working-directory: web}
+      downstream:
+        steps:
+          - {uses: actions/checkout@v7, with: {repository: other/project}}
+          - run: pytest theirs
 """
 
 
@@ -161,7 +165,7 @@ def test_what_fires_when(tmp_path):
             import signals
             app = Flask("a")
             @receiver(signals.paid)
-            def mail(): ...
+            def mail(order): ...
             def index(): ...
             event.listen(Post, "after_insert", index)
             @app.before_request
@@ -172,10 +176,10 @@ def test_what_fires_when(tmp_path):
         "bus.js": "function a() { bus.emit('x') }\nfunction b() {}\nbus.on('x', b); bus.on('y', b)",
     }
     assert section(kb_text(tmp_path, tree), "What fires when").split("\n- ")[1:] == [
-        '`"x"`, sent by `a` (`bus.js`), runs `b` (`bus.js`)',
+        '`"x"`, sent by `a` (`bus.js`), runs:\n  - `function b()` (`bus.js`)',
         "`@app.before_request`: `seen` (`hooks.py`)",
         "`after_insert` from `Post` runs `index` (`hooks.py`)",
-        "`paid`, sent by `pay` (`pay.py`), runs `mail` (`hooks.py`)\n",
+        "`paid`, sent by `pay` (`pay.py`), runs:\n  - `def mail(order)` (`hooks.py`)\n",
     ]
 
 
@@ -190,6 +194,12 @@ def test_examples_are_users_unless_the_product_needs_them(tmp_path):
     text = kb_text(tmp_path, SHOP | {"samples/a.py": "from shop.tax import vat\ndef mix(): vat()"})
     assert "mix" not in text and line_with(text, "def vat").endswith("← examples")
     assert "def mix" in kb_text(tmp_path, {"shop/lab.py": "from samples.a import mix"})
+
+
+def test_a_class_with_two_bases_is_in_both_families(tmp_path):
+    code = "class A: ...\nclass B: ...\nclass C(A): ...\nclass D(A, B): ...\nclass E(B): ..."
+    text = kb_text(tmp_path, {"m.py": code})
+    assert "`A` (`m.py`) is the base of `C`, `D`." in text and "is the base of `D`, `E`." in text
 
 
 def test_a_class_shows_what_it_inherits_and_names_what_has_no_room(tmp_path):

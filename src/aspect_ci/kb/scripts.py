@@ -110,9 +110,13 @@ def ci_checks(config: ConfigFiles) -> Iterator[tuple[str, list[str]]]:
         if {"pull_request", "workflow_call"}.isdisjoint([*table(events), *strings(events)]):
             continue
         found = []
+        shared = config.get(path, "defaults")
         for job in list(table(config.get(path, "jobs")).values())[:100]:
-            defaults = table(table(table(job).get("defaults")).get("run"))
-            for step in rows(table(job).get("steps"))[:100]:
+            steps = rows(table(job).get("steps"))[:100]
+            if any("repository" in table(step.get("with")) for step in steps):
+                continue  # It checks out another project, so its commands may be that one's.
+            defaults = table(table(table(job).get("defaults") or shared).get("run"))
+            for step in steps:
                 body = "".join(strings(step.get("run")))
                 folder = strings(step.get("working-directory", defaults.get("working-directory")))
                 # After a `cd`, a command would be wrong without it.

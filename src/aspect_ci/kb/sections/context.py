@@ -60,17 +60,20 @@ def _triggers(found: Inventory) -> Iterator[Bullet]:
         text = "- " + " from ".join(map(code, event.split(" from ")))
         if senders:
             text += f", sent by {located(senders[:6])},"
-        docs = [found.codebase.symbol(ref).doc if ref.name else "" for ref in handlers]
-        if any(docs) and len(handlers) <= MOST_HANDLERS:
-            text += f"{'' if event[0] == '@' else ' runs'}:" + "".join(
-                f"\n  - {located([ref])} {prose(doc)}".rstrip()
-                for ref, doc in zip(handlers, docs, strict=True)
-            )
+        if senders and len(handlers) <= MOST_HANDLERS and all(ref.name for ref in handlers):
+            # Their parameters say what the event carries.
+            text += " runs:" + "".join(f"\n  - {_handler(found, ref)}" for ref in handlers)
         else:
             more = f" and {len(handlers) - 12} more" if len(handlers) > 12 else ""
             text += f"{':' if event[0] == '@' else ' runs'} {located(handlers[:12])}{more}"
         aside = all(files.is_tooling(ref.path) for ref in handlers)
         yield Bullet(text, 0 if aside else 1 if event[0] == "@" else 2)
+
+
+def _handler(found: Inventory, ref: Ref) -> str:
+    symbol = found.codebase.symbol(ref)
+    signature = symbol.signature if len(symbol.signature) <= 160 else ref.name
+    return f"{code(signature)} ({code(ref.path)}) {prose(symbol.doc)}".rstrip()
 
 
 def _django_middleware(codebase: Codebase) -> Iterator[Bullet]:

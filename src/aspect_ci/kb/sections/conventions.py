@@ -165,8 +165,9 @@ def _families(found: Inventory) -> Iterator[str]:
                 own = [base for base in codebase.lineage(ref)[1:] if base.path in codebase.main]
                 # A mixin stands for a hierarchy only where there is no other base.
                 own = [base for base in own if "mixin" not in base.name.lower()] or own
-                if own:
-                    families[own[-1]].append(symbol.name)
+                for base in own:
+                    if set(own).isdisjoint(codebase.lineage(base)[1:]):
+                        families[base].append(symbol.name)
     for base in sorted(families, key=lambda base: (-len(families[base]), base)):
         names = sorted({name for name in families[base] if not name.startswith("_")})
         if len(names) > 1:

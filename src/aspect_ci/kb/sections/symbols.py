@@ -45,9 +45,7 @@ def _ranks(found: Inventory) -> dict[Ref, int]:
     """The graph's rank of each symbol that is worth showing, adjusted to spread the budget."""
     codebase, graph, models = found.codebase, found.graph, found.models
     # Another section names these, and no code should call them.
-    wired = found.entry_points | {
-        ref for trigger in found.triggers for ref in trigger.handlers if trigger.event[0] != "@"
-    }
+    wired = found.entry_points | {ref for trigger in found.triggers for ref in trigger.handlers}
     ranks: dict[Ref, int] = {}
     for path, source in codebase.main.items():
         own = {}
@@ -94,7 +92,7 @@ def _is_worth_showing(found: Inventory, ref: Ref, is_wired: bool) -> bool:
         return False
     users = found.graph.users.get(ref, ())
     if is_wired:
-        described_there = ref not in found.entry_points
+        described_there = any(t.senders and ref in t.handlers for t in found.triggers)
         return len(found.graph.outside_tests(users)) > 1 or bool(symbol.doc and not described_there)
     if users or ref in found.models or ref in found.exported:
         return True
@@ -221,4 +219,5 @@ def _fields(source: SourceFile, symbol: Symbol, is_model: bool) -> str:
     names = [n for n in fields if n[0].isalpha() and not fields[n].startswith("private ")]
     if sum(len(fields[name]) for name in names) <= 60:
         return listing([fields[name] for name in names], MOST_FIELDS)
+    names = [name + "?" if f"{name}?" in fields[name][:80] else name for name in names]
     return f"Fields: {listing(names, MOST_FIELDS if is_model else 16)}"
