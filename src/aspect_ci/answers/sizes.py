@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from aspect_ci.answers.budget import Leeway
+from aspect_ci.common.text import encode
 from aspect_ci.records.answer import Usage
 from aspect_ci.records.model import ModelSpec
 
@@ -47,7 +48,7 @@ class InputBound:
 
 
 def _most_tokens(pieces: Counter[str]) -> int:
-    return sum(len(text.encode(errors="replace")) + _FRAMING_TOKENS for text in pieces.elements())
+    return sum(len(encode(text)) + _FRAMING_TOKENS for text in pieces.elements())
 
 
 class OutputSizes:

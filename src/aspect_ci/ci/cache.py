@@ -11,6 +11,7 @@ from pydantic import Field, NonNegativeFloat
 
 from aspect_ci.ci.folder import JobFolder
 from aspect_ci.common.store import Store, write_atomically
+from aspect_ci.common.text import encode
 from aspect_ci.records.base import Record
 from aspect_ci.records.run import TaskRecord
 
@@ -53,7 +54,7 @@ def entries_since(store: Path, moment: datetime) -> dict[str, str]:
 def add_entries(store: Path, entries: Mapping[str, str]) -> None:
     for name, text in entries.items():
         with suppress(FileExistsError, IsADirectoryError, NotADirectoryError):
-            write_atomically(store / name, text.encode(errors="replace"))
+            write_atomically(store / name, encode(text))
 
 
 def recorded_times(folder: JobFolder) -> dict[str, float]:

@@ -1,4 +1,4 @@
-"""Records as files that pass between the steps and jobs of one run."""
+"""Records as JSON files: a stored run, and what passes between its steps and jobs."""
 
 import base64
 import json
@@ -21,10 +21,11 @@ def _plain(value: object) -> object:
     return value.isoformat() if isinstance(value, datetime) else str(value)
 
 
-def save(path: Path, record: BaseModel) -> None:
+def save(path: Path, record: BaseModel, *, defaults: bool = False) -> None:
+    """A file that other programs read should have the fields with `defaults` too."""
     # Pydantic's own JSON writer refuses the lone surrogates that undecodable file names leave.
-    text = json.dumps(record.model_dump(exclude_defaults=True), default=_plain)
-    write_atomically(path, text.encode())
+    text = json.dumps(record.model_dump(exclude_defaults=not defaults), default=_plain)
+    write_atomically(path, f"{text}\n".encode())
 
 
 def load(path: Path, kind: type[R]) -> R:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from aspect_ci.common.align import Span, changed_spans
 from aspect_ci.common.errors import InputError
+from aspect_ci.common.text import encode
 from aspect_ci.edits.kinds import BadEdit
 from aspect_ci.edits.tree import read, safe_path
 from aspect_ci.records.answer import Change
@@ -21,20 +22,36 @@ def describe(files: Mapping[str, bytes | None], root: Path) -> Change:
         text.append(f"diff --git a/{path} b/{path}\n")
         if before is None or after is None:
             text.append(f"{'new' if before is None else 'deleted'} file mode 100644\n")
-        source = "/dev/null" if before is None else f"a/{path}"
-        target = "/dev/null" if after is None else f"b/{path}"
-        if _is_binary(before) or _is_binary(after):
-            text.append(f"Binary files {source} and {target} differ\n")
-            continue
-        old, new = _lines(before), _lines(after)
-        if hunks := _hunks(old, new):
-            tab = "\t" if " " in path else ""
-            text.append(f"--- {source}{tab}\n+++ {target}{tab}\n")
-        for hunk in hunks:
-            text.extend(_render(hunk, old, new))
-            added += sum(span.new_end - span.new_start for span in hunk)
-            removed += sum(span.old_end - span.old_start for span in hunk)
+        diff, plus, minus = _file_diff(path, before, after)
+        text.append(diff)
+        added, removed = added + plus, removed + minus
     return Change(changed, "".join(text), added, removed, whole=changed)
+
+
+def diff_texts(before: Mapping[str, str], after: Mapping[str, str]) -> str:
+    """A unified diff between two sets of texts, by name."""
+
+    def content(texts: Mapping[str, str], name: str) -> bytes | None:
+        return encode(texts[name]) if name in texts else None
+
+    names = {**before, **after}
+    return "".join(_file_diff(n, content(before, n), content(after, n))[0] for n in names)
+
+
+def _file_diff(path: str, before: bytes | None, after: bytes | None) -> tuple[str, int, int]:
+    """The diff, and how many lines it adds and removes."""
+    source = "/dev/null" if before is None else f"a/{path}"
+    target = "/dev/null" if after is None else f"b/{path}"
+    if _is_binary(before) or _is_binary(after):
+        return f"Binary files {source} and {target} differ\n", 0, 0
+    old, new = _lines(before), _lines(after)
+    hunks, tab = _hunks(old, new), "\t" if " " in path else ""
+    header = f"--- {source}{tab}\n+++ {target}{tab}\n" if hunks else ""
+    return (
+        header + "".join(line for hunk in hunks for line in _render(hunk, old, new)),
+        sum(span.new_end - span.new_start for hunk in hunks for span in hunk),
+        sum(span.old_end - span.old_start for hunk in hunks for span in hunk),
+    )
 
 
 def without_each_hunk(

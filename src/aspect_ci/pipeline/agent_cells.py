@@ -13,6 +13,7 @@ from aspect_ci.answers.gateway import Gateway, NoAnswer
 from aspect_ci.answers.session import Session
 from aspect_ci.common.errors import InputError
 from aspect_ci.common.store import digest, write_atomically
+from aspect_ci.common.text import without_surrogates
 from aspect_ci.edits.kinds import MAX_CHANGE, MAX_FILES
 from aspect_ci.pipeline.plan import Plan
 from aspect_ci.records.answer import AgentWork, Answer, total_usage
@@ -35,7 +36,7 @@ def _stopped(relay: Relay, left: Left) -> str:
 
 
 def _skipped(left: Left) -> str:
-    names = ", ".join(left.skipped[:5]).encode(errors="replace").decode()
+    names = without_surrogates(", ".join(left.skipped[:5]))
     return names and f"Not applied, as they are no ordinary files: {names}."
 
 

@@ -1,6 +1,5 @@
 """Builds the run record from what each task came to."""
 
-import difflib
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Literal
 
@@ -9,6 +8,7 @@ from pydantic import NonNegativeFloat
 from aspect_ci import __version__
 from aspect_ci.common.errors import InputError
 from aspect_ci.common.store import digest
+from aspect_ci.edits import diff_texts
 from aspect_ci.records.answer import total_cost
 from aspect_ci.records.base import Record, TaskKey
 from aspect_ci.records.run import ArmRecord, Cell, RepoRecord, Run, TaskRecord
@@ -106,23 +106,6 @@ def _texts(arm: Arm) -> dict[str, str]:
     return {**arm.kb, **arm.imported, **(generated if arm.generated else {}), **template}
 
 
-def _diff(before: dict[str, str], after: dict[str, str]) -> str:
-    def lines(texts: dict[str, str], name: str) -> list[str]:
-        return texts.get(name, "").splitlines()
-
-    return "".join(
-        f"{line}\n"
-        for name in before | after
-        for line in difflib.unified_diff(
-            lines(before, name),
-            lines(after, name),
-            f"a/{name}" if name in before else "/dev/null",
-            f"b/{name}" if name in after else "/dev/null",
-            lineterm="",
-        )
-    )
-
-
 def _arm_record(suite: Suite, repo: Repo, arm: Arm) -> ArmRecord:
     texts = _texts(arm)
     against = next((c.a for c in suite.contrasts if c.b == arm.name), arm.name)
@@ -133,7 +116,7 @@ def _arm_record(suite: Suite, repo: Repo, arm: Arm) -> ArmRecord:
         kb_files=tuple(arm.kb),
         kb_digest=digest([*arm.kb.items(), *arm.imported.items()], arm.generated),
         template_digest=digest(texts["(template)"]),
-        diff=_diff(_texts(repo.arm(against)), texts),
+        diff=diff_texts(_texts(repo.arm(against)), texts),
         models={
             label: f"{model.label}, effort {model.effort}" if model.effort else model.label
             for label, model in models.items()

@@ -1,10 +1,10 @@
 """Turns a stored run into a pull-request comment, a job summary, terminal text and files."""
 
-import json
-from datetime import datetime
 from pathlib import Path
 
+from aspect_ci.common.json_files import save
 from aspect_ci.common.store import write_atomically
+from aspect_ci.common.text import encode
 from aspect_ci.compare.headline import Headline, headline
 from aspect_ci.compare.tally import Figures
 from aspect_ci.records.run import Run
@@ -24,9 +24,7 @@ __all__ = [
 
 def write_run(run: Run, out: Path) -> None:
     """Write `run.json`, then the reports, so a fault in a report never loses the record."""
-    # Pydantic's own JSON writer refuses the lone surrogates that undecodable file names leave.
-    record = json.dumps(run.model_dump(), default=datetime.isoformat)
-    write_atomically(out / "run.json", f"{record}\n".encode())
+    save(out / "run.json", run, defaults=True)
     write_reports(run, out)
 
 
@@ -36,7 +34,7 @@ def write_reports(run: Run, out: Path) -> None:
 
     figures = Figures(run)
     for name, render in (("report.md", full_report), ("report.html", page)):
-        write_atomically(out / name, render(figures).encode(errors="backslashreplace"))
+        write_atomically(out / name, encode(render(figures)))
 
 
 def net_tests_svg(run: Run) -> str:

@@ -5,6 +5,8 @@ import json
 import re
 from urllib.parse import quote
 
+from aspect_ci.common.text import fence_for
+
 _MARKUP = re.compile(r"[\\`*_\[\]<>&~$#]|!$")
 _BLOCK_START = re.compile(r"^(\d+(?=[.)](?:\s|$))|(?=[-=]|\+(?:\s|$)))")
 # GitHub finds mentions, references, links and emoji after it has undone backslash escapes.
@@ -19,15 +21,11 @@ def one_line(text: str) -> str:
     return "".join(c if c.isprintable() else " " if c.isspace() else ascii(c)[1:-1] for c in text)
 
 
-def _fence(text: str, least: int) -> str:
-    return "`" * max([least, *(len(run) + 1 for run in re.findall("`+", text))])
-
-
 def code(text: str) -> str:
     text = one_line(text)
     if not text.strip():
         return text
-    fence = _fence(text, 1)
+    fence = fence_for(text, 1)
     pad = " " if text[0] in "` " or text[-1] in "` " else ""
     return f"{fence}{pad}{text}{pad}{fence}"
 
@@ -46,12 +44,6 @@ def paragraph(markdown: str) -> str:
 
 def table_cell(markdown: str) -> str:
     return markdown.replace("|", "\\|")
-
-
-def listing(text: str, language: str) -> str:
-    fence = _fence(text, 3)
-    body = text.removesuffix("\n")
-    return f"{fence}{language}\n{body}\n{fence}"
 
 
 def url(address: str) -> str:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 
+from aspect_ci.common.text import code_block
 from aspect_ci.report import escape
 from aspect_ci.report.blocks import (
     Block,
@@ -46,7 +47,7 @@ def _block(block: Block) -> str:
             rule = "|" + ":--|" * labels + "--:|" * (len(header) - labels)
             return "\n".join([_row(header), rule, *map(_row, rows)])
         case Listing(text, language):
-            return escape.listing(text, language)
+            return code_block(text, language)
         case Link(text, url):
             return f"[{escape.prose(text)}]({escape.url(url)})"
         case Fold(title, blocks):

@@ -9,6 +9,7 @@ from aspect_ci.ci.actions import add_summary, set_outputs
 from aspect_ci.ci.folder import JobFolder, Manifest
 from aspect_ci.common.errors import Unavailable
 from aspect_ci.common.store import digest, write_atomically
+from aspect_ci.common.text import encode
 from aspect_ci.compare.gates import enforce
 from aspect_ci.records.run import Run
 from aspect_ci.records.suite import Gates
@@ -59,7 +60,7 @@ def _report_cells(folder: JobFolder, manifest: Manifest) -> Run:
         set_outputs(**manifest.answers_entry())
     run = nightly.with_noise(build_run(plan, found.tasks, found.bills), plan)
     for path, text in found.transcripts.items():
-        write_atomically(folder.out / path, text.encode(errors="replace"))
+        write_atomically(folder.out / path, encode(text))
     _publish(folder, manifest, run)
     if manifest.recorded:
         nightly.record(run, plan)

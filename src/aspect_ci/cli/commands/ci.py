@@ -27,7 +27,7 @@ def command(step: Annotated[Step, typer.Argument()]) -> None:
     try:
         import_module(f"aspect_ci.ci.steps.{step}").main(JobFolder.of_job())
     except AspectError as error:
-        from aspect_ci.report.escape import listing
+        from aspect_ci.common.text import code_block
 
-        add_summary(listing(f"aspect-ci: {error}"[:10_000], "text"))
+        add_summary(code_block(f"aspect-ci: {error}"[:10_000], "text"))
         raise
