@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from aspect_ci.authoring.mine import skipped_commits
+from aspect_ci.authoring.mine.task_file import skipped_commits
 from aspect_ci.ci.actions import load_model_env
 from aspect_ci.cli import _spread
 from aspect_ci.common.errors import InputError

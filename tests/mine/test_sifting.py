@@ -1,6 +1,8 @@
 import pytest
 
-from aspect_ci.authoring.mine import Candidate, History, Limits, Sifter, skipped_commits
+from aspect_ci.authoring.mine.candidates import Candidate, Limits, Sifter
+from aspect_ci.authoring.mine.git_log import GitLog
+from aspect_ci.authoring.mine.task_file import skipped_commits
 
 
 def change(bare, name, message=None, more=None):
@@ -9,7 +11,7 @@ def change(bare, name, message=None, more=None):
 
 
 def sift(bare, taken=(), prefix="", workdir="."):
-    sifter = Sifter(History(bare.root, prefix), workdir, Limits(files=2, lines=10), taken)
+    sifter = Sifter(GitLog(bare.root, prefix), workdir, Limits(files=2, lines=10), taken)
     return {
         found.commit.id: found if isinstance(found, Candidate) else found.kind
         for found in sifter.sift("HEAD")

@@ -1,14 +1,18 @@
+import pytest
 import yaml
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from aspect_ci.authoring.mine import (
-    interface_of,
+from aspect_ci.authoring.mine.interface import interface_of
+from aspect_ci.authoring.mine.rewrite import Check, read_check
+from aspect_ci.authoring.mine.task_file import task_id, task_yaml
+from aspect_ci.authoring.mine.wording import (
+    cases_of,
     is_terse,
     request_from,
-    task_id,
-    task_yaml,
     without,
+    without_paths,
+    without_the_fix,
 )
 from aspect_ci.records.suite import Tree
 
@@ -56,11 +60,39 @@ def test_any_message_gives_a_file_that_reads_back_and_a_safe_id(text):
     assert task_id(text, "abcdef123").replace("-", "").isalnum()
 
 
-def expectations(tmp_path, name, before, after, tests):
+def test_a_request_says_neither_how_nor_where():
+    message = (
+        "fix: totals\n\nTotals are wrong in `shop/cart.py:12`, unlike in my_cart.py.\n\n"
+        "`_rounded` cut them.\n\nFix: round last.\n\n## Solution\n\nA Decimal.\n\n## Example\n\n1.5"
+    )
+    assert without_paths(without_the_fix(message, {"_rounded"}), ["src/shop/cart.py"]) == (
+        "fix: totals\n\nTotals are wrong in the code, unlike in my_cart.py.\n\n## Example\n\n1.5"
+    )
+
+
+def test_the_titles_of_tests_become_cases_without_their_inputs():
+    tests = ["t.py::T::test_empty_cart_is_free[9]", "t.py::test_it", "a.ts::keeps the Hash part"]
+    assert cases_of(tests) == ['Cases to cover: "empty cart is free", "keeps the Hash part".']
+
+
+@pytest.mark.parametrize(
+    ("reply", "check"),
+    [
+        ("VERDICT: unfair\nNo, wait.\n**Verdict: fair**", Check()),
+        ("`VERDICT: add`\n- One\n  more.\n* Two.", Check(additions=("One more.", "Two."))),
+        ("VERDICT: unfair\nIt mocks a helper.", Check(unfair="It mocks a helper")),
+        ("VERDICT: add", Check(unfair="Its tests ask for more.")),
+        ("It seems fair.", None),
+    ],
+)
+def test_the_checkers_verdict(reply, check):
+    assert read_check(reply) == check
+
+
+def interface(tmp_path, name, before, after, tests):
     (tmp_path / name).write_text(before)
-    test_file = {f"test_{name}": tests.encode()}
-    tree = Tree(tmp_path, "", {name: ""})
-    return interface_of(tree, {name: after.encode()}, test_file, tests).expectations
+    test_file = {f"test/test_{name}": tests.encode()}
+    return interface_of(Tree(tmp_path, "", {name: ""}), {name: after.encode()}, test_file, tests)
 
 
 def test_python_names_and_messages_that_tests_need_are_stated(tmp_path):
@@ -71,10 +103,12 @@ ERRORS = ["Must be one of: {choices}."]
 def old(a, *, strict: bool = False):
     """A cart is far too big."""
     local = 1
-    raise ValueError(f"cart is too big: {a}")
+    raise ValueError(f"cart is too big (by {a})")
 def same(a):
-    pass
+    return a.mode == "net"
 def helper():
+    pass
+def result():
     pass
 class Cart:
     def __init__(self, owner):
@@ -82,31 +116,70 @@ class Cart:
     def _peek(self):
         pass
 '''
-    tests = """\
-old(1, strict=True), same(LIMIT), Cart("a").items, c._peek(), local  # helper
-raises(match="is too big"), "far too big", "Must be one of: a, b."
+    tests = r"""
+from shop import cart
+from shop.cart import Cart, old, same
+result = old(1, strict=True), same(cart.LIMIT), Cart("a").items, c._peek(), local  # helper
+raises(ValueError, match=r"is too big \(by.*"), "far too big", "Must be one of: a, b."
+A(mode="net")
 """
-    assert expectations(tmp_path, "cart.py", before, after, tests) == (
-        "The tests expect cart.py to have `LIMIT`, `old(a, *, strict)`, `Cart.__init__(owner)`, "
-        "`Cart.items`, `Cart._peek()`.",
-        "The tests look for the text `Must be one of:`.",
-        "The tests look for the text `is too big`.",
+    found = interface(tmp_path, "cart.py", before, after, tests)
+    assert found.expectations == (
+        "Provide `LIMIT`, reachable as `cart.LIMIT`.",
+        "The new signature is `old(a, *, strict: bool = False)`.",
+        "Provide `Cart.__init__(owner)`.",
+        "Provide `Cart.items`.",
+        "Provide `Cart._peek()`.",
+        "The tests use these new attributes or options: `mode`.",
+        "The tests rely on these exact strings: `is too big (by`, `Must be one of:`, `net`.",
+        "The tests expect these errors or warnings: `ValueError`.",
     )
+    assert found.docs == ("From the documentation of `old`:\nA cart is far too big.",)
 
 
-def test_typescript_and_other_languages(tmp_path):
-    before = "export interface Options { a?: string }\n"
+def test_typescript(tmp_path):
+    before = "export interface Options { a?: string }\nfunction respond(hooks) {}\n"
     after = """\
 export interface Options { a?: string; trailing?: boolean }
-export const join = (base: string, { strict = true }: Options) => { const inner = 1 }
+/** Joins them. */
+export const join = (base: string, { strict = true }: Options): Url => { const inner = 1 }
 export function unused() {}
 export class Url { parse(text: string) {} }
+function respond(event, hooks) { Symbol.for("url.hooks") }
 """
-    tests = "join('a', { trailing: true }); new Url().parse(inner)"
-    assert expectations(tmp_path, "url.ts", before, after, tests) == (
-        "The tests expect url.ts to have `Options.trailing`, `join(base, strict)`, `Url`, "
-        "`Url.parse(text)`.",
+    tests = """\
+import { join, Url } from "../src/index.ts";
+join('a', { trailing: true }); new Url().parse(inner, (event) => Symbol.for("url.hooks"))
+"""
+    found = interface(tmp_path, "url.ts", before + "Symbol.for", after, tests)
+    assert found.expectations == (
+        "Provide `Options.trailing: boolean`.",
+        "Provide `join(base: string, { strict = true }: Options): Url`, importable from "
+        "`src/index`.",
+        "Provide `Url`, importable from `src/index`.",
+        "Provide `Url.parse(text: string)`.",
+        "The tests rely on these exact strings: `url.hooks`.",
     )
-    assert expectations(tmp_path, "a.go", "func Old()", "func Old()\nfunc New()", "New(Old())") == (
-        "The tests expect a.go to have `New`.",
+    assert found.docs == ("From the documentation of `join`:\nJoins them.",)
+
+
+def test_another_language_gives_signatures_and_no_words_from_comments(tmp_path):
+    before = "func now() Time {\n}\n"
+    after = """\
+func now(custom *Time) Time { // when provided
+}
+
+// New makes one.
+func New(at Time) (ID, error) {
+}
+
+func generate() ID {
+}
+"""
+    tests = "func TestNew() {\n\tNew(now(nil)) // generate, when provided\n}\n"
+    found = interface(tmp_path, "a.go", before, after, tests)
+    assert found.expectations == (
+        "The new signature is `func now(custom *Time) Time`.",
+        "Provide `func New(at Time) (ID, error)`.",
     )
+    assert found.docs == ("From the documentation of `New`:\nNew makes one.",)

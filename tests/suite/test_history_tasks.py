@@ -21,6 +21,15 @@ def test_data_that_only_tests_read_is_hidden_with_them(shop, load):
     assert (set(task.hidden), set(task.solution)) == ({*data, "tests/test_new.py"}, set(shipped))
 
 
+def test_a_task_from_before_the_tests_moved_lets_the_runner_find_them(shop, load):
+    commit = shop.commit({"shop/new.py": "", "tests/test_new.py": ""})
+    shop.git("mv", "tests", "checks")
+    shop.configure(repo={"tests": ["checks"]})
+    shop.commit()
+    task = task_of(shop, load, commit)["past"]
+    assert (task.problem, task.runner.tests) == ("", None)
+
+
 def test_every_task_knows_what_it_touches(shop, load):
     shop.task("unsolved", solution=None)
     changed = {"shop/cart.py": CART + "\n\ndef tax():\n    return 0\n", "tests/test_new.py": ""}

@@ -3,15 +3,19 @@
 import re
 from collections.abc import Iterable, Mapping
 
+from aspect_ci.common.file_roles import is_manifest, is_prose
 from aspect_ci.common.text import decode, read_text
 from aspect_ci.records.suite import Files, Task
 
-PROSE = (".md", ".rst", ".txt", ".adoc")
 _SHORTEST = 10
 _CODE = re.compile(r"[=(\[]|^(return|raise|throw)\b")
 _NOT_TELLING = re.compile(r"#|//|/?\*|(import|from|using)\s")
 # A fair request has to name what the hidden tests call.
-_SIGNATURE = re.compile(r"(export |async |public )*(def|class|function|interface)\s|@")
+_SIGNATURE = re.compile(
+    r"(export |async |public |pub )*(def|class|function|func|fn|interface)\s|@"
+    r"|\**\w+\??: .*|\w+=\S+,$"  # one of its parameters
+)
+_DOCSTRING = re.compile(r"""(^|:[ \t]*\r?\n)\s*+[ru]?("{3}|'{3}).*?\2""", re.DOTALL)
 
 
 def _squeezed(text: str) -> str:
@@ -29,8 +33,8 @@ def _new_lines(task: Task, solution: Files) -> list[str]:
     lines = (
         line.strip()
         for path, data in solution.items()
-        if data and not path.endswith(PROSE)
-        for line in decode(data).splitlines()
+        if data and not (is_prose(path) or is_manifest(path))
+        for line in _DOCSTRING.sub(r"\1", decode(data)).splitlines()
     )
     return [
         line
@@ -51,7 +55,7 @@ def leaks(task: Task, solution: Files, context: Mapping[str, str]) -> dict[str, 
         squeezed = _squeezed(text)
         found[name] = [line for line in new if _squeezed(line) in squeezed]
     if any(found.values()):  # a KB may rightly quote an idiom that the repo already uses
-        suffixes = tuple({f".{path.rpartition('.')[2]}" for path in solution} - set(PROSE))
+        suffixes = tuple({f".{path.rpartition('.')[2]}" for path in solution if not is_prose(path)})
         repo = _text(task, (path for path in task.tree.blobs if path.endswith(suffixes)))
         found = {
             name: [n for n in lines if _squeezed(n) not in repo] for name, lines in found.items()

@@ -5,8 +5,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
-from aspect_ci.authoring.leaks import PROSE, leaks
+from aspect_ci.authoring.leaks import leaks
 from aspect_ci.common.concurrent import all_of
+from aspect_ci.common.file_roles import is_prose
 from aspect_ci.common.progress import Progress
 from aspect_ci.edits import without_each_hunk
 from aspect_ci.pipeline.arm_text import prompt_kb
@@ -68,7 +69,7 @@ def _check_solution(proof: Proof, baseline: Baseline) -> None:
 
 
 async def _unnoticed(tester: Tester, proof: Proof, baseline: Baseline, solution: Files) -> None:
-    code = {path: data for path, data in solution.items() if not path.endswith(PROSE)}
+    code = {path: data for path, data in solution.items() if not is_prose(path)}
     variants = list(without_each_hunk(code, baseline.task.tree.path))
     prose = {path: data for path, data in solution.items() if path not in code}
     passed = await asyncio.gather(

@@ -24,10 +24,18 @@ class Brief:
     digest: str  # of all that decides the answer, beside the prompt and the model
 
 
+def _start_files(task: Task) -> tuple[str, ...]:
+    """A mined task's files come from its solution. Finding them is what a KB should help with."""
+    return () if "mined" in task.tags else task.files
+
+
 def _request(task: Task) -> Prompt:
     """The same in every arm. An agent has its own template, and finds the KB for itself."""
     parts = [task.description.strip()]
-    for title, items in (("Expectations", task.expectations), ("Files to start from", task.files)):
+    for title, items in (
+        ("Expectations", task.expectations),
+        ("Files to start from", _start_files(task)),
+    ):
         parts += ["\n".join([f"{title}:", *(f"- {item}" for item in items)])] if items else []
     parts.append(
         "Make the change in this folder, and keep the rest of the project working. Nobody can "
@@ -89,7 +97,7 @@ class Briefs:
             )
 
     def _brief(self, model: ModelSpec, task: Task, placement: Placement) -> Brief:
-        files = [path for path in task.files if not placement.holds(path)]
+        files = [path for path in _start_files(task) if not placement.holds(path)]
         arguments = tuple(arguments_of(model, placement.kb, files))
         runner = task.runner.model_dump(mode="json", exclude={"tests", "timeout", "memory"})
         whole = digest(self._agents[model], placement.digest, arguments, runner)

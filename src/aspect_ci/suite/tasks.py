@@ -158,8 +158,9 @@ class RepoTasks:
         problem = ""
         if not (tree.path / runner.workdir).is_dir():
             problem = f'{field}.workdir: the repo has no folder "{runner.workdir}". {untracked}'
-        elif absent and from_history and there:  # an older commit may lack a newer folder
-            task = replace(task, runner=runner.model_copy(update={"tests": there}))
+        elif absent and from_history and (there or (self.tree.path / absent[0]).exists()):
+            # The tests have moved since. With none of today's paths, the runner finds its own.
+            task = replace(task, runner=runner.model_copy(update={"tests": there or None}))
         elif absent:
             problem = (
                 f'{field}.tests: the repo has no "{absent[0]}" where {task.label} starts. Correct '

@@ -22,10 +22,12 @@ _DEFINITION = re.compile(
     | (?:export\s+)?(?:const\s+|let\s+|var\s+)?([\w$]+)\s*(?::[^=]+)?=(?!=)""",
     re.VERBOSE,
 )
+_STATEMENT = re.compile(r"\s*+[^)\]}#/*]")  # neither a comment nor the end of one above
 _PATCHED_PATH = re.compile(r"^(?:--- a|\+\+\+ b)/([^\t\r\n]+)", re.MULTILINE)
 
 
-def _defined(line: str) -> list[str]:
+def defined_by(line: str) -> list[str]:
+    """The name that this line of code defines, if any."""
     found = _DEFINITION.match(line[:_LONGEST_LINE])
     return [found[found.lastindex]] if found and found.lastindex else []
 
@@ -33,15 +35,15 @@ def _defined(line: str) -> list[str]:
 def _symbols(lines: list[str], start: int, end: int) -> Iterator[str]:
     """What encloses these lines, going by indentation, and what they define."""
     depth = _LONGEST_LINE
-    first = next((at for at in range(start, end) if lines[at].strip()), -1)
+    first = next((at for at in range(start, end) if _STATEMENT.match(lines[at])), -1)
     for line in reversed(lines[: first + 1]):
         text = line.lstrip()
-        if text and text[0] not in ")]}#/" and len(line) - len(text) < depth:
-            yield from _defined(line)
+        if _STATEMENT.match(text) and len(line) - len(text) < depth:
+            yield from defined_by(line)
             if not (depth := len(line) - len(text)):
                 break
     for line in lines[start:end]:
-        yield from _defined(line)
+        yield from defined_by(line)
 
 
 def changed_symbols(old: list[str], new: list[str]) -> Iterator[str]:

@@ -4,20 +4,18 @@ import re
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 
-from aspect_ci.authoring.mine.history import Commit, Edit, History
-from aspect_ci.common.file_roles import is_test_file
+from aspect_ci.authoring.mine.git_log import ChangedLines, Commit, GitLog
+from aspect_ci.common.file_roles import is_manifest, is_prose, is_test_file
 from aspect_ci.common.store import digest
 
 _MOST_MERGED = 30
 _MOST_FILES = 100
 _NOT_SOURCE = re.compile(
     r"(^|/)\.|^(docs?|examples?|benchmarks?|changelog\.d|changes|news(fragments)?)/|"
-    r"(^|/)(setup\.(py|cfg)|noxfile\.py|tox\.ini|pyproject\.toml|package(-lock)?\.json|"
-    r"MANIFEST\.in|Makefile|(CHANGES|CHANGELOG|HISTORY|NEWS|AUTHORS|LICENSE|README))$|"
-    r"\.(md|mdx|rst|txt|adoc|lock|png|jpe?g|gif|svg|mo|po)$|-lock\.yaml$|\.config\.[cm]?[jt]s$"
+    r"(^|/)LICENSE$|\.(png|jpe?g|gif|svg|mo|po)$"
 )
 _CHANGELOG = re.compile(
-    r"(^|/)((changes|changelog|history|news|release-notes)(\.(md|rst|txt))?|"
+    r"(^|/)((changes|changelog|history|news|release.?notes)(\.(md|rst|txt))?|"
     r"(changelog\.d|changes|news(fragments)?|\.changeset)/[^/]+\.(md|rst|txt))$",
     re.IGNORECASE,
 )
@@ -53,6 +51,11 @@ class Candidate:
     source: tuple[str, ...]
     tests: tuple[str, ...]
     changelog: str  # what the commit adds to one
+    docs: tuple[str, ...]  # the other prose files that it changes
+
+    @property
+    def messages(self) -> list[str]:
+        return [self.commit.message, *(c.message for c in self.merged if len(c.parents) == 1)]
 
 
 def _pull_number(commit: Commit) -> int | None:
@@ -60,7 +63,7 @@ def _pull_number(commit: Commit) -> int | None:
     return int(found[1] or found[2]) if found else None
 
 
-def _same_but_for_layout(edit: Edit) -> bool:
+def _same_but_for_layout(edit: ChangedLines) -> bool:
     before, after = (
         re.sub(r"""[\s'"(),;\\]""", "", "".join(lines)) for lines in (edit.removed, edit.added)
     )
@@ -79,7 +82,7 @@ class Sifter:
     """`taken` are the ids, whole or short, of commits that are tasks already or are skipped."""
 
     def __init__(
-        self, history: History, workdir: str, limits: Limits, taken: Collection[str]
+        self, history: GitLog, workdir: str, limits: Limits, taken: Collection[str]
     ) -> None:
         self._history, self._limits, self._taken = history, limits, tuple(taken)
         self._workdir = "" if workdir == "." else f"{workdir}/"
@@ -93,7 +96,9 @@ class Sifter:
         history = self._history
         for commit in history.named(self._taken):
             if commit.parents:
-                self._changes[self._name(history.edit(commit, self._split(commit)[0]))] = commit.id
+                self._changes[self._name(history.changed_lines(commit, self._split(commit)[0]))] = (
+                    commit.id
+                )
         for commit in history.commits(head):
             self.read += 1
             self._reverted.update(_REVERTED.findall(commit.message))
@@ -105,6 +110,7 @@ class Sifter:
     def _split(self, commit: Commit) -> tuple[tuple[str, ...], tuple[str, ...]]:
         """Its source files, and its test files."""
         others = (path for path in commit.paths if not is_test_file(path))
+        others = (path for path in others if not (is_prose(path) or is_manifest(path)))
         source = (p for p in others if not _NOT_SOURCE.search(p.removeprefix(self._workdir)))
         return tuple(source), tuple(filter(is_test_file, commit.paths))
 
@@ -123,7 +129,7 @@ class Sifter:
             detail = f"{len(source)} source files of {len(commit.paths)}"
             yield Dropped(commit, "too large", detail)
             return
-        edit = history.edit(commit, source)
+        edit = history.changed_lines(commit, source)
         if (size := len(edit.added) + len(edit.removed)) > self._limits.lines:
             yield Dropped(commit, "too large", f"{size} source lines")
             return
@@ -133,7 +139,9 @@ class Sifter:
             yield Dropped(commit, "revert")
         elif ids & self._reverted:
             yield Dropped(commit, "reverted later")
-        elif _same_but_for_layout(edit) and _same_but_for_layout(history.edit(commit, tests)):
+        elif _same_but_for_layout(edit) and _same_but_for_layout(
+            history.changed_lines(commit, tests)
+        ):
             yield Dropped(commit, "formatting")
         elif _RELEASE.fullmatch(commit.subject) or all(
             map(_VERSION_LINE.search, edit.added or "-")
@@ -142,10 +150,12 @@ class Sifter:
         elif first != commit.id:
             yield Dropped(commit, "duplicate", f"the same change as {first[:8]}")
         else:
-            notes = history.edit(commit, tuple(filter(_CHANGELOG.search, commit.paths)))
+            notes = history.changed_lines(commit, tuple(filter(_CHANGELOG.search, commit.paths)))
             changelog = "" if len(notes.removed) > 3 else "\n".join(notes.added)
-            yield Candidate(commit, tuple(merged), source, tests, changelog)
+            prose = (p for p in commit.paths if is_prose(p) and not _CHANGELOG.search(p))
+            docs = tuple(p for p in prose if not (is_test_file(p) or p.startswith(".")))
+            yield Candidate(commit, tuple(merged), source, tests, changelog, docs)
 
     @staticmethod
-    def _name(edit: Edit) -> str:
+    def _name(edit: ChangedLines) -> str:
         return digest(edit.removed, edit.added)

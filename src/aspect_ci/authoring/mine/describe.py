@@ -1,4 +1,4 @@
-"""Words a mined task: from its commit, from GitHub if there is a token, and by a model if asked."""
+"""Words a mined task: from its commit, from GitHub with a token, and by a model with a key."""
 
 import asyncio
 import re
@@ -7,9 +7,13 @@ from dataclasses import dataclass, field, replace
 from urllib.parse import urlsplit
 
 from aspect_ci.answers import Asker, Request
-from aspect_ci.authoring import mine
 from aspect_ci.authoring.leaks import leaks
+from aspect_ci.authoring.mine import rewrite, wording
+from aspect_ci.authoring.mine.candidates import Candidate
+from aspect_ci.authoring.mine.git_log import GitLog
+from aspect_ci.authoring.mine.interface import Interface
 from aspect_ci.common.errors import AspectError
+from aspect_ci.common.file_roles import is_code
 from aspect_ci.records.answer import Prompt
 from aspect_ci.records.base import CellId
 from aspect_ci.records.model import ModelSpec
@@ -19,6 +23,7 @@ from aspect_ci.suite.source import Source
 
 _REMOTE = re.compile(r"(?:\w+://)?(?:[^/]*@)?([\w.-]+)(?::\d+)?[:/]([\w.-]+/[\w.-]+?)(?:\.git)?/?")
 _LONGEST_NAME = 100
+_TEST_CONTEXT = 8  # lines around each change to a test
 
 
 def _github_name(source: Source, project: Project) -> str:
@@ -31,15 +36,25 @@ def _github_name(source: Source, project: Project) -> str:
     return env.get("GITHUB_REPOSITORY", "") if source.top == project.top else ""
 
 
-def _fair(task: Task) -> Task:
-    """Without the lines of its solution that `validate` would find in it."""
+class Unfair(Exception):
+    """No request was found from which an engineer could pass the task's tests."""
+
+
+def _without_hints(task: Task) -> Task:
+    """Without its solution's lines, as `validate` would find them, or the files that it edits."""
     assert task.solution is not None
     quoted = leaks(task, task.solution, {}).get("the request", [])
-    return replace(
-        task,
-        description=mine.without(task.description, quoted),
-        expectations=tuple(mine.without(line, quoted) for line in task.expectations),
+    edited = [path for path in task.solution if path in task.tree.blobs and is_code(path)]
+    description, *expectations = (
+        wording.without_paths(wording.without(text, quoted), edited)
+        for text in (task.description, *task.expectations)
     )
+    return replace(task, description=description, expectations=tuple(expectations))
+
+
+def _request(task: Task) -> str:
+    listed = "\n".join(f"- {line}" for line in task.expectations)
+    return f"{task.description}\n\nExpectations:\n{listed}" if listed else task.description
 
 
 @dataclass
@@ -50,25 +65,57 @@ class Describer:
     _one_at_a_time: asyncio.Lock = field(default_factory=asyncio.Lock)
     _out_of_reach: set[str] = field(default_factory=set)
 
-    async def worded(
-        self, task: Task, candidate: mine.Candidate, history: mine.History, source: Source
+    async def from_notes(
+        self, task: Task, candidate: Candidate, source: Source, interface: Interface, docs: str
     ) -> Task:
-        commit = candidate.commit
-        messages = [commit.message, *(c.message for c in candidate.merged if len(c.parents) == 1)]
-        pull, issues = await self._from_github(source, commit.id, messages)
-        notes = mine.request_from([*pull, *issues, *messages, candidate.changelog]) or commit.id
+        """In the words of the people who made the change, and of the `docs` that it adds."""
+        pull, issues = await self._from_github(source, candidate.commit.id, candidate.messages)
+        stated = " ".join(interface.expectations)
+        private = {s for s in task.touches.symbols if re.match("_[^_]", s) and s not in stated}
+        said = ["\n\n".join(pull), "\n\n".join(issues), *candidate.messages]
+        said = [wording.without_the_fix(text, private) for text in said]
+        notes = wording.request_from([*said, candidate.changelog, *interface.docs, docs])
+        notes = notes or candidate.commit.id
         name = notes.partition("\n")[0][:_LONGEST_NAME]
-        task = _fair(replace(task, name=name, description=notes))
-        if self.rewriter:
-            asker, model = self.rewriter
-            diffs = history.diff(commit, candidate.source), history.diff(commit, candidate.tests)
-            prompt = Prompt(shared="", rest=mine.rewrite_prompt(notes, *diffs))
-            cell = CellId(task.repo, commit.id, model.label, "request", 1)
-            answer = await asker.ask(Request(cell, model, prompt))
-            if answer.ending == "complete" and (text := mine.request_from([answer.text])):
-                return _fair(replace(task, description=text))
-            self.notes[f"{model.label} gave no request for {commit.id[:8]}."] = None
-        return task
+        task = replace(task, name=name, description=notes, expectations=interface.expectations)
+        terse = wording.is_terse(" ".join([notes, *task.expectations]))
+        return _without_hints(replace(task, tags=("terse",) if terse else ()))
+
+    async def finished(
+        self, task: Task, candidate: Candidate, targets: tuple[str, ...], log: GitLog
+    ) -> Task:
+        """Once it is proven, and its target tests are known. Raises Unfair."""
+        if self.rewriter and (rewritten := await self._rewritten(task, candidate, targets, log)):
+            return rewritten
+        cases = wording.cases_of(targets)
+        return _without_hints(replace(task, expectations=(*task.expectations, *cases)))
+
+    async def _rewritten(
+        self, task: Task, candidate: Candidate, targets: tuple[str, ...], log: GitLog
+    ) -> Task | None:
+        hidden = log.diff(candidate.commit, tuple(task.hidden), _TEST_CONTEXT)
+        tests = rewrite.tests_section(hidden, targets)
+        change = log.diff(candidate.commit, candidate.source)
+        reply = await self._ask(
+            task, "request", rewrite.rewrite_prompt(_request(task), change, tests)
+        )
+        if text := wording.request_from([reply]):
+            task = _without_hints(replace(task, description=text))
+            reply = await self._ask(task, "check", rewrite.check_prompt(_request(task), tests))
+            if check := rewrite.read_check(reply):
+                if check.unfair:
+                    raise Unfair(check.unfair)
+                expectations = (*task.expectations, *check.additions)
+                return _without_hints(replace(task, expectations=expectations, tags=("rewritten",)))
+        self.notes["Tasks that the model failed to word or check have their commits' words."] = None
+        return None
+
+    async def _ask(self, task: Task, purpose: str, prompt: str) -> str:
+        assert self.rewriter
+        asker, model = self.rewriter
+        cell = CellId(task.repo, task.id, model.label, purpose, 1)
+        answer = await asker.ask(Request(cell, model, Prompt(shared="", rest=prompt)))
+        return answer.text.rpartition("</think>")[2] if answer.ending == "complete" else ""
 
     async def _from_github(
         self, source: Source, commit: str, messages: list[str]

@@ -1,159 +1,161 @@
-"""What a commit's tests rely on that nobody could guess: new names, and new messages."""
+"""What a commit's tests rely on that nobody could guess: new names, strings and errors."""
 
+import posixpath
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 
-from tree_sitter import Node, Parser
-
-from aspect_ci.common.text import decode
-from aspect_ci.kb.languages import language_of
-from aspect_ci.kb.parsing import parser_for
+from aspect_ci.authoring.mine.outline import WORD, Definition, Outline, outline
+from aspect_ci.common.file_roles import is_code
+from aspect_ci.common.text import decode, read_text
 from aspect_ci.records.suite import Files, Tree
 
-_READ = ("Python", "TypeScript", "JavaScript")
-_FUNCTION = re.compile(r"(generator_)?function_\w+|method_definition|arrow_function|lambda")
-_CLASS = re.compile(
-    r"(\w+_)?class_(definition|declaration)|(interface|enum|type_alias)_declaration"
-)
-_FIELD = (
-    "variable_declarator",
-    "property_signature",
-    "public_field_definition",
-    "field_definition",
-)
-_ASSIGNED = re.compile(r"(?:(?:self|this|(?:module\.)?exports)\.)([\w$]+)|([\w$]+)")
-_TEXT = ("string_content", "string_fragment")
-_PLACEHOLDER = re.compile(r"\{[^{}]*\}|%(?:\(\w+\))?[sdr]")
-_WORD = re.compile(r"[^\W\d][\w$]*")
-_SHORTEST_TEXT = 8
+_PLACEHOLDER = re.compile(r"\{[^{}]*\}|%(?:\(\w+\))?[sdrvqw]")
+_WILDCARD = re.compile(r"\.[*+]\??|^\^|\$$")
+_ERROR = re.compile(r"[A-Z]\w*(Error|Exception|Warning)")
+_CONSTRUCTORS = ("__init__", "constructor")
+_SHORTEST_PHRASE = 8
+_LONGEST_STRING = 200
+_LONGEST_DOC = 700
 _MOST = 12
-
-
-@dataclass
-class _Contents:
-    names: dict[tuple[str, ...], list[str] | None] = field(default_factory=dict)  # to parameters
-    texts: list[str] = field(default_factory=list)
-    words: list[str] = field(default_factory=list)  # of its code, without comments
 
 
 @dataclass(frozen=True)
 class Interface:
     expectations: tuple[str, ...]
+    docs: tuple[str, ...]  # what the commit adds to the docstrings of what its tests use
     new_names: frozenset[str]  # all that the commit defines, which a KB should not know
 
 
-def _text(node: Node | None) -> str:
-    return decode(node.text) if node and node.text else ""
+class _Tests:
+    """`added` holds the lines that the commit adds to them."""
+
+    def __init__(self, files: Files, added: str) -> None:
+        code = {path: data for path, data in files.items() if data and is_code(path)}
+        self._texts = {path: decode(data) for path, data in code.items()}
+        outlines = [outline(path, data) for path, data in code.items()]
+        self.added = added
+        self.strings = list({s: None for one in outlines for s in one.strings if s in added})
+        words = {word for one in outlines for word in one.words}
+        self.words = words.intersection(WORD.findall(added))
+        self.words |= {text.rpartition(".")[2] for text in self.strings}  # as in `patch("a.b")`
+
+    def reach(self, name: str) -> str | None:
+        """How they get at a top-level name, if they do."""
+        word = re.escape(name)
+        for path, text in self._texts.items():
+            if found := re.search(rf"from (\S+) import (\([^)]*|.*)\b{word}\b", text):
+                return f"importable from `{found[1]}`"
+            pattern = rf"(?:import|const|let|var)\s[^;'\"=]*\b{word}\b[^;'\"=]*"
+            if found := re.search(pattern + r"""(?:from|= require\()\s*['"]([^'"]+)""", text):
+                module = found[1]
+                if module.startswith("."):
+                    module = posixpath.normpath(posixpath.join(posixpath.dirname(path), module))
+                return f"importable from `{re.sub(r'[.][cm]?[jt]sx?$', '', module)}`"
+        for text in self._texts.values():
+            for owner in re.findall(rf"([\w$.]+)\.{word}\b", text):
+                top = re.escape(owner.partition(".")[0])
+                if re.search(rf"import\b.*\b{top}\b|\b{top} = require|['\"]{top}\.", text):
+                    return f"reachable as `{owner}.{name}`"
+        return None
 
 
-def _parameters(function: Node) -> list[str]:
-    """Names only: types and defaults would quote the solution."""
-    listed = function.child_by_field_name("parameters")
-    found = []
-    for node in listed.named_children if listed else ():
-        text = _text(node.child_by_field_name("pattern") or node)
-        if text.startswith("{"):
-            found += re.findall(r"[{,]\s*([\w$]+)", text)
-        elif (name := re.match(r"[*.]*[\w$]*", text)) and name[0] not in ("", "self", "cls"):
-            found.append(name[0])
-    return found
+def _needed(place: tuple[str, ...], old: Outline, new: Outline, tests: _Tests) -> str | None:
+    """The expectation for a definition, if the tests need it and it is new or takes new things."""
+    now, before = new.definitions[place], old.definitions.get(place)
+    name = place[-2] if place[1:] and place[-1] in _CONSTRUCTORS else place[-1]
+    written = ".".join([*place[:-1], now.signature])
+    reach = tests.reach(name) if new.imports_names and len(place) == 1 else ""
+    if reach is None:
+        return None
+    if before is None:
+        return f"Provide `{written}`{reach and ', '}{reach}." if name in tests.words else None
+    if _parameters(now) - _parameters(before) & tests.words or (
+        _parameters(now) != _parameters(before) and name in tests.words
+    ):
+        return f"The new signature is `{written}`."
+    return None
 
 
-def _defined(node: Node, local: bool, path: str) -> str:
-    """The name that this node gives to something that other files can reach."""
-    if node.type in ("assignment", "assignment_expression"):
-        found = _ASSIGNED.fullmatch(_text(node.child_by_field_name("left")))
-        return (found[1] or ("" if local else found[2])) if found else ""
-    if local:
-        return ""
-    imported = node.parent is not None and node.parent.type == "import_from_statement"
-    if node.type == "export_specifier" or (imported and path.endswith("__init__.py")):
-        is_module = node.parent and node == node.parent.child_by_field_name("module_name")
-        return "" if is_module or not node.is_named else _text(node).split()[-1]
-    if node.type in _FIELD or _FUNCTION.fullmatch(node.type) or _CLASS.fullmatch(node.type):
-        return _text(node.child_by_field_name("name") or node.child_by_field_name("property"))
-    return ""
+def _parameters(definition: Definition) -> set[str]:
+    return set(re.findall(r"[(,{]\s*[*.]*([^\W\d][\w$]*)", definition.signature))
 
 
-def _parser(path: str) -> Parser | None:
-    language = language_of(path)
-    return parser_for(path, language) if language and language.name in _READ else None
+def _new_doc(now: Definition, before: Definition | None) -> str:
+    known = " ".join(before.doc.split()) if before else ""
+    new = [part for part in now.doc.split("\n\n") if " ".join(part.split()) not in known]
+    doc = "\n\n".join(new).strip()
+    return doc if len(doc) <= _LONGEST_DOC else doc[:_LONGEST_DOC].rpartition("\n")[0]
 
 
-def _read(path: str, data: bytes) -> _Contents:
-    found = _Contents()
-    parser = _parser(path)
-    if parser is None:
-        found.words = _WORD.findall(decode(data))
-        return found
-    pending: list[tuple[Node, tuple[str, ...], bool]]
-    pending = [(parser.parse(data).root_node, (), False)]
-    while pending:
-        node, scope, local = pending.pop()
-        kind = node.type
-        if kind == "expression_statement" and node.children[0].type == "string":
-            continue  # a docstring
-        if kind in _TEXT:
-            found.texts.append(_text(node))
-        elif kind.endswith("identifier"):
-            found.words.append(_text(node))
-        if name := _defined(node, local, path):
-            function = node.child_by_field_name("value") or node
-            is_function = _FUNCTION.fullmatch(function.type)
-            found.names[*scope, name] = _parameters(function) if is_function else None
-            scope = (*scope, name) if _CLASS.fullmatch(kind) else scope
-        local = local or bool(_FUNCTION.fullmatch(kind))
-        pending += [(child, scope, local) for child in reversed(node.named_children)]
-    return found
+def _shared_strings(written: list[str], wanted: list[str], earlier: str) -> Iterator[str]:
+    """`written` are the source's new strings, and `wanted` those of the tests."""
+    pieces = [piece.strip() for whole in written for piece in _PLACEHOLDER.split(whole)]
+
+    def is_phrase(text: str) -> bool:
+        return len(text) >= _SHORTEST_PHRASE and " " in text and text not in earlier
+
+    for text in wanted:
+        inside = [piece for piece in pieces if is_phrase(piece) and piece in text]
+        if inside:
+            yield text if len(inside) > 1 else inside[0]
+        elif text in written and re.search(r"\w\w", text) and f'"{text}"' not in earlier:
+            yield from () if f"'{text}'" in earlier else (text,)
+        else:  # it may be a regular expression
+            parts = (re.sub(r"\\(\W)", r"\1", part).strip() for part in _WILDCARD.split(text))
+            yield from (p for p in parts if is_phrase(p) and any(p in piece for piece in pieces))
 
 
-def _versions(tree: Tree, files: Files) -> Iterator[tuple[str, bytes, bytes]]:
-    for path, after in files.items():
-        file = tree.path / path
-        there = file.is_file() and not file.is_symlink()
-        yield path, file.read_bytes() if there else b"", after or b""
+def absent_from(tree: Tree, names: Iterable[str]) -> list[str]:
+    """Those of the names that no code in the tree has."""
+    left = sorted(names)
+    for path in filter(is_code, tree.blobs):
+        if left and not (file := tree.path / path).is_symlink():
+            text = read_text(file)
+            left = [n for n in left if n not in text or not re.search(rf"\b{re.escape(n)}\b", text)]
+    return left
 
 
-def _names(old: _Contents, new: _Contents, used: set[str]) -> Iterator[str]:
-    """Those that are new or have new parameters, and that the new tests mention."""
-    for place, parameters in new.names.items():
-        fresh = {p.lstrip("*.") for p in set(parameters or ()) - set(old.names.get(place) or ())}
-        called = place[-2] if place[1:] and place[-1] in ("__init__", "constructor") else place[-1]
-        if (called in used) if place not in old.names else (fresh and used & {called, *fresh}):
-            yield ".".join(place) + ("" if parameters is None else f"({', '.join(parameters)})")
+def _listed(sentence: str, items: Iterable[str]) -> list[str]:
+    shown = [f"`{item}`" for item in dict.fromkeys(items) if len(item) <= _LONGEST_STRING]
+    return [f"{sentence} {', '.join(shown[:_MOST])}."] if shown else []
 
 
-def _messages(written: list[str], wanted: list[str], earlier: str) -> Iterator[str]:
-    for text in (piece.strip() for whole in written for piece in _PLACEHOLDER.split(whole)):
-        for other in (other.strip() for other in wanted):
-            shared = min(text, other, key=len)
-            telling = len(shared) >= _SHORTEST_TEXT and " " in shared and shared not in earlier
-            if telling and (text in other or other in text):
-                yield f"The tests look for the text `{shared}`."
-
-
-def interface_of(tree: Tree, source: Files, tests: Files, new_tests: str) -> Interface:
+def interface_of(tree: Tree, source: Files, test_files: Files, new_tests: str) -> Interface:
     """`new_tests` holds the lines that the commit adds to its tests."""
-    in_tests = [_read(path, after) for path, _, after in _versions(tree, tests)]
-    added = set(_WORD.findall(new_tests))
-    used = added & {word for found in in_tests for word in (*found.words, *found.texts)}
-    used |= added & {text.rpartition(".")[2] for found in in_tests for text in found.texts}
-    wanted = list({t: None for found in in_tests for t in found.texts if t in new_tests})
-    names: list[str] = []
-    texts: list[str] = []
-    defined: set[str] = set()
-    versions = list(_versions(tree, source))
-    earlier = "\n".join(decode(before) for _, before, _ in versions)
-    known = set(_WORD.findall(earlier))
-    for path, before, after in versions:
-        old, new = _read(path, before), _read(path, after)
-        texts += _messages(sorted(set(new.texts) - set(old.texts)), wanted, earlier)
-        defined |= {place[-1] for place in new.names} - known
-        found = list(_names(old, new, used))
-        if _parser(path) is None:
-            found = sorted(used.intersection(new.words) - known)[:_MOST]
-        if found:
-            listed = ", ".join(f"`{name}`" for name in found)
-            names.append(f"The tests expect {path} to have {listed}.")
-    return Interface((*names, *list(dict.fromkeys(texts))[:_MOST]), frozenset(defined))
+    tests = _Tests(test_files, new_tests)
+    versions = []
+    for path, after in source.items():
+        file = tree.path / path
+        before = file.read_bytes() if file.is_file() and not file.is_symlink() else b""
+        versions.append((decode(before), outline(path, before), outline(path, after or b"")))
+    earlier = "\n".join(text for text, _, _ in versions)
+    needed: dict[tuple[str, ...], str] = {}
+    docs, strings, errors, words, defined = [], list[str](), set(), set(), set()
+    for _, old, new in versions:
+        for place, now in new.definitions.items():
+            line = _needed(place, old, new, tests)
+            if line and len(line) > len(needed.get(place, "")):  # not the same name re-exported
+                needed[place] = line
+            is_used = line or (place[-1] in tests.words and place in old.definitions)
+            if is_used and (doc := _new_doc(now, old.definitions.get(place))):
+                docs.append(f"From the documentation of `{'.'.join(place)}`:\n{doc}")
+        defined |= {place[-1] for place in new.definitions}
+        written = [text for text in new.strings if text not in old.strings]
+        strings += _shared_strings(written, tests.strings, earlier)
+        shared = tests.words.intersection(new.words)
+        words |= shared
+        errors |= {
+            w for w in shared if _ERROR.fullmatch(w) and new.words.count(w) > old.words.count(w)
+        }
+    stated = set(WORD.findall(" ".join([*needed.values(), *strings])))
+    members = re.findall(r"\.([\w$]+)|([\w$]+)(?::|=(?!=))", tests.added)
+    options = absent_from(tree, words.intersection(map("".join, members)) - stated)
+    expectations = [
+        *list(needed.values())[:_MOST],
+        *_listed("The tests use these new attributes or options:", options),
+        *_listed("The tests rely on these exact strings:", strings),
+        *_listed("The tests expect these errors or warnings:", sorted(errors - stated)),
+    ]
+    new_names = defined.difference(WORD.findall(earlier))
+    return Interface(tuple(expectations), tuple(docs), frozenset(new_names))

@@ -1,11 +1,12 @@
 """Makes a request out of what people wrote about a change."""
 
+import posixpath
 import re
 import textwrap
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 
 MAX_REQUEST = 6000
-_MAX_DIFF = 30_000
+_MOST_CASES = 8
 _FEWEST_WORDS = 15
 _GONE = "[…]"
 _FENCE = re.compile(r"^ {0,3}(`{3,}|~{3,})(.*?)(?:^ {0,3}\1[`~]*[ \t]*$|\Z)", re.M | re.S)
@@ -24,28 +25,14 @@ _REFERENCE = re.compile(
     r" ?(\(#\d+\)|[:{](issue|pr|user)[:}]`[^`\n]*`|\(?\[#\d+\]\(\S+\)\)?|"
     r"https?://\S{1,300}/(pull|commit|compare|merge_requests)/[^\s)]+)"
 )
-_REWRITE = """\
-Below are notes on a change that was made to a repository, the change, and its tests. Write the \
-request that a colleague could have filed before the change was made, for a developer who will \
-see the old source but neither the change nor the tests.
-
-- Say what is wrong or missing, and every behaviour that the tests check.
-- Give each new name, message and value that the tests rely on exactly.
-- Say nothing of how to implement it, and quote no line of the change.
-- Answer with the request alone, in at most 250 words.
-
-# Notes
-
-{notes}
-
-# The change
-
-{source}
-
-# Its tests
-
-{tests}
-"""
+_HOW_SECTION = re.compile(
+    r"#+ *(the )?(fix|solution|implementation|approach|root cause|test)", re.I
+)
+_HOW = re.compile(
+    r"[-* ]*((?-i:Fix|Solution|Root cause|Tests?)\**:\s|(the|this) (fix|solution)\b"
+    r"|fix(ed)? (this |it )?by\b|(use|route|extend|switch|refactor|call|move|replace|guard) )",
+    re.IGNORECASE,
+)
 
 
 def _clean(text: str) -> str:
@@ -60,15 +47,37 @@ def _words(text: str) -> str:
     return " ".join(text.lower().replace("`", "").split())
 
 
+def _paragraphs(text: str) -> list[str]:
+    """A code block is one, whatever blank lines it has."""
+    paragraphs: list[str] = []
+    for part in filter(None, text.split("\n\n")):
+        if paragraphs and paragraphs[-1].count("```") % 2:
+            paragraphs[-1] += f"\n\n{part}"
+        else:
+            paragraphs.append(part)
+    return paragraphs
+
+
+def without_the_fix(message: str, private: Collection[str]) -> str:
+    """Without the passages that say how it was done, or that have a `private` name in them."""
+    subject, *body = _paragraphs(_clean(message)) or [""]
+    kept, in_section = [subject], False
+    for paragraph in body:
+        if paragraph.startswith("#"):
+            in_section = bool(_HOW_SECTION.match(paragraph))
+        names = re.findall(r"\w+", paragraph)
+        if not (in_section or _HOW.match(paragraph) or any(name in private for name in names)):
+            kept.append(paragraph)
+    return "\n\n".join(kept)
+
+
 def request_from(texts: Iterable[str]) -> str:
     """The texts in order, without trailers, checklists, diffs and repeats."""
     kept: list[str] = []
     for text in map(_clean, texts):
-        said = _words(" ".join(kept))
-        first, _, rest = text.partition("\n\n")
-        if _words(first) in said:
-            text = "" if _words(rest) in said else rest
-        kept += [text] if text else []
+        for paragraph in _paragraphs(text):
+            if _words(paragraph).lstrip("*- ") not in _words(" ".join(kept)):
+                kept.append(paragraph)
     whole = "\n\n".join(kept)
     return whole if len(whole) <= MAX_REQUEST else f"{whole[:MAX_REQUEST].rsplit(None, 1)[0]} …"
 
@@ -83,9 +92,21 @@ def without(request: str, lines: Sequence[str]) -> str:
     return request
 
 
+def without_paths(request: str, paths: Iterable[str]) -> str:
+    """Finding where to work is part of the task, and what a KB is for."""
+    for path in paths:
+        name = re.escape(posixpath.basename(path))
+        request = re.sub(rf"(?<![\w.-])(`*)([\w.-]*/)*{name}(:\d+)?\1(?!\w)", "the code", request)
+    return request
+
+
+def cases_of(tests: Iterable[str]) -> list[str]:
+    """What the tests' titles say, where they say something."""
+    titles = (re.sub(r"\[.*|^test_?", "", t.rpartition("::")[2], flags=re.I | re.S) for t in tests)
+    spaced = (t if " " in t else re.sub(r"_+|(?<=[a-z])(?=[A-Z])", " ", t).lower() for t in titles)
+    cases = [f'"{title.strip()}"' for title in dict.fromkeys(spaced) if len(title.split()) >= 3]
+    return [f"Cases to cover: {', '.join(cases)}."] if 0 < len(cases) <= _MOST_CASES else []
+
+
 def is_terse(request: str) -> bool:
     return len(re.findall(r"[^\W\d]{2,}", request)) < _FEWEST_WORDS
-
-
-def rewrite_prompt(notes: str, source: str, tests: str) -> str:
-    return _REWRITE.format(notes=notes, source=source[:_MAX_DIFF], tests=tests[:_MAX_DIFF])

@@ -27,13 +27,13 @@ class Commit:
 
 
 @dataclass(frozen=True)
-class Edit:
+class ChangedLines:
     removed: tuple[str, ...]
     added: tuple[str, ...]
 
 
 @dataclass(frozen=True)
-class History:
+class GitLog:
     repository: Path
     prefix: str  # the repo's root inside it: empty, or ending in a slash
 
@@ -50,9 +50,12 @@ class History:
             commits.append(Commit(own, tuple(parents), message, paths))
         return commits
 
-    def commits(self, head: str) -> Iterator[Commit]:
+    def ids(self, head: str) -> list[str]:
         """Newest first, and a merge before the commits that it brings in."""
-        ids = git_text(self.repository, "rev-list", "--date-order", head, "--").split()
+        return git_text(self.repository, "rev-list", "--date-order", head, "--").split()
+
+    def commits(self, head: str) -> Iterator[Commit]:
+        ids = self.ids(head)
         for start in range(0, len(ids), _PAGE):
             yield from self._log("--no-walk=unsorted", *ids[start : start + _PAGE])
 
@@ -71,11 +74,11 @@ class History:
         options = ("-p", f"-U{context}", *_PLAIN, commit.parents[0], commit.id)
         return decode(git(self.repository, "diff-tree", *options, "--", *names))
 
-    def edit(self, commit: Commit, paths: tuple[str, ...]) -> Edit:
+    def changed_lines(self, commit: Commit, paths: tuple[str, ...]) -> ChangedLines:
         lines: dict[str, list[str]] = {"-": [], "+": []}
         in_hunk = False
         for line in self.diff(commit, paths, 0).split("\n") if paths else ():
             in_hunk = line.startswith("@@") or (in_hunk and not line.startswith("diff "))
             if in_hunk and line[:1] in lines:
                 lines[line[0]].append(line[1:].rstrip())
-        return Edit(tuple(lines["-"]), tuple(lines["+"]))
+        return ChangedLines(tuple(lines["-"]), tuple(lines["+"]))
