@@ -3,11 +3,17 @@
 import os
 import shutil
 import socket
+import subprocess
+import sys
+import tempfile
 import uuid
+from textwrap import dedent
 
 import pytest
+from support import indexes
 from support.processes import running
 from support.shop import FIX, TARGETS, edit, on_import
+from support.users import as_ordinary_user
 
 SECRETS = {
     "ANTHROPIC_API_KEY": "secret-model-key",
@@ -96,9 +102,60 @@ def test_an_answer_reaches_nothing_of_the_users_or_of_another_cell(shop, tmp_pat
     assert {name: cell.reason for name, cell in cells.items() if cell.status != "resolved"} == {}
 
 
-def test_installing_sees_no_key(shop):
-    shop.configure(repo={"install": ["! env | grep -v ^ASPECT_CI_SESSION | grep secret-"]})
-    assert shop.score(env=SECRETS, a=FIX)["a"].status == "resolved"
+def test_installing_gets_index_settings_and_nothing_else_of_the_users(shop, tmp_path):
+    home, library = tmp_path / "home", tmp_path / "wheels"
+    (home / ".config/uv").mkdir(parents=True)
+    library.mkdir()
+    name, data = indexes.wheel("shop_local", "1")
+    (library / name).write_bytes(data)
+    (home / "diary.txt").write_text("secret-file")
+    (home / ".netrc").write_text(
+        "machine 127.0.0.1 login ann password for-the-index\n"
+        "machine example.com login ann password secret-other-host\n"
+    )
+    hidden = [str(path) for path in (home, shop.root, shop.root / ".env", shop.cache / "scratch")]
+    probe = f"""
+        import glob, os, pathlib
+        assert not any(map(os.path.exists, {hidden[:3]!r}))
+        assert not glob.glob({hidden[3]!r} + "/*/trees")
+        seen = glob.glob("/proc/*/environ") + glob.glob("/proc/*/cmdline")
+        seen += [file for file in pathlib.Path.home().rglob("*") if file.is_file()]
+        assert len(seen) > 3 and not any(b"secret-" in open(file, "rb").read() for file in seen)
+        assert os.getuid() != 0 and os.statvfs("/usr/lib").f_flag & os.ST_RDONLY
+        # A link that it leaves must not lead our clean-up into the checkout.
+        os.rename("shop", "moved")
+        os.symlink({str(shop.root / "shop")!r}, "shop")
+    """
+    report = """echo '<testsuite><testcase name="a"/></testsuite>' > out.xml"""
+    command = f"python -c 'import shop_local, shop_remote' && {report}"
+    install = ["uv pip install shop-local shop-remote", "python probe.py"]
+    shop.configure(repo={"install": install, "test_command": command, "junit": "out.xml"})
+    shop.commit({"probe.py": dedent(probe)})
+    shop.write({".env": "OPENAI_API_KEY=secret-in-file"})
+    pages = indexes.python_pages("shop_remote", {"1": "2020-01-01"})
+    with indexes.serve(pages, "ann:for-the-index") as index:
+        settings = f'extra-index-url = ["{index.url}/simple"]\nfind-links = ["{library}"]\n'
+        (home / ".config/uv/uv.toml").write_text(settings)
+        home.chmod(0o555)
+        before = sorted(home.rglob("*"))
+        result = shop.cli("init", "--no-workflows", env=SECRETS | {"HOME": str(home)})
+    assert (result.code, "1 tests pass" in result.out) == (0, True), result.out + result.err
+    assert (sorted(home.rglob("*")), (shop.root / "shop/cart.py").exists()) == (before, True)
+
+
+def test_the_same_holds_for_a_user_who_is_not_root():
+    names = "(reaches_nothing and warm) or installing_gets"
+    with tempfile.TemporaryDirectory(dir="/tmp") as home:
+        command = [sys.executable, "-B", "-m", "pytest", "-q", "-p", "no:cacheprovider"]
+        command += [f"--basetemp={home}/tests", __file__, "-k", names]
+        env = {name: value for name, value in os.environ.items() if not name.startswith("PYTEST_")}
+        done = subprocess.run(
+            [*as_ordinary_user(home), *command],
+            env=env | {"HOME": home},
+            capture_output=True,
+            text=True,
+        )
+    assert "2 passed" in done.stdout, done.stdout + done.stderr
 
 
 @pytest.mark.parametrize("arguments", [[], ["--no-sandbox"]])

@@ -1,14 +1,12 @@
 """Fills one environment's folder: follows a recipe in a copy of the tree."""
 
-import json
 import os
 import platform
 import re
 import shutil
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
-from urllib.parse import unquote, urlsplit
 
 from aspect_ci.common.git import git
 from aspect_ci.common.store import digest
@@ -16,7 +14,7 @@ from aspect_ci.common.text import read_text
 from aspect_ci.records.suite import RunnerSpec, Tree
 from aspect_ci.sandbox import toolchains
 from aspect_ci.sandbox.build_inputs import BuildInputs, build_inputs, files_read, mark_unread
-from aspect_ci.sandbox.built_files import has_workspaces, keep_built_files
+from aspect_ci.sandbox.built_files import keep_built_files
 from aspect_ci.sandbox.installer import Installer, InstallFailed, Steps
 from aspect_ci.sandbox.layout import Installed, Layout
 from aspect_ci.sandbox.recipe import PINS, Recipe
@@ -24,6 +22,8 @@ from aspect_ci.sandbox.toolchains import Tools
 
 # What a dependency that is built from source may call.
 _BUILD_PROGRAMS = ("cc", "gcc", "g++", "clang", "make", "cmake", "ninja", "git", "pkg-config")
+_BUILD_LANGUAGES = ("rust", "node")
+_SAME_VERSIONS = "constraints.txt"
 _MAVEN_ORIGINS = "maven/**/_remote.repositories"
 
 
@@ -48,7 +48,8 @@ class Build:
     tools: Tools
     installer: Installer
     as_of: str = ""
-    env: Mapping[str, str] = field(default_factory=dict)
+    like: Layout | None = None  # an environment whose versions and fetched packages to start from
+    unpinned: Sequence[str] = ()  # requirements that may differ from that one's
 
     async def run(self) -> Installed:
         """Starts from an empty folder. Raises BuildFailed or Unavailable."""
@@ -56,6 +57,10 @@ class Build:
         shutil.rmtree(layout.folder, ignore_errors=True)
         for folder in (layout.venv, layout.packages, layout.bytecode):
             folder.mkdir(parents=True)
+        if self.like:
+            shutil.copytree(self.like.packages, layout.packages, symlinks=True, dirs_exist_ok=True)
+            (layout.packages / _SAME_VERSIONS).unlink(missing_ok=True)
+            (layout.packages / _SAME_VERSIONS).write_text(self.like.pins(self.unpinned))
         shutil.copytree(self.tree.path, layout.project, symlinks=True)
         _give_a_version(layout.project)
         pins = os.path.normpath(os.path.join(self.runner.workdir, PINS))
@@ -71,10 +76,10 @@ class Build:
         except InstallFailed as failure:
             said = str(failure).replace(f"{layout.project}/", "").replace(str(layout.project), ".")
             said = said.replace(f"{layout.folder}/", "")
-            raise BuildFailed(said, build_inputs(read(), blobs, generates=True)) from None
+            raise BuildFailed(said, build_inputs(read(), self.tree, generates=True)) from None
         used = [] if self.recipe.fetch_only else read()
         generates = keep_built_files(layout, {*blobs, pins})
-        return self._record(build_inputs(used, blobs, generates))
+        return self._record(build_inputs(used, self.tree, generates))
 
     async def _install(self) -> None:
         layout, seed = self.layout, ["--seed"] if self.runner.install else []
@@ -83,10 +88,9 @@ class Build:
         await self._run([create, *self.recipe.commands])
 
         # Tests of a copied install would never see an answer.
-        copied = [path for path, editable in _installed_from_tree(layout) if not editable]
+        copied = [str(own.folder) for own in layout.installed_from_tree() if not own.editable]
         more = [["uv", "pip", "install", "--no-deps", "--reinstall", "-e", p] for p in copied]
-        there = {path.name.partition("-")[0] for path in layout.distributions()}
-        if missing := [name for name in self.recipe.needs if name.replace("-", "_") not in there]:
+        if missing := [name for name in self.recipe.needs if name not in layout.versions()]:
             more.append(["uv", "pip", "install", *missing])
         if any(layout.packages.glob(_MAVEN_ORIGINS)):  # offline, Maven refuses a mirror's files
             more.append(["find", str(layout.packages), "-name", "_remote.repositories", "-delete"])
@@ -100,7 +104,7 @@ class Build:
         tools = toolchains.joined(
             [
                 self.tools,
-                *map(toolchains.installed, toolchains.PROGRAMS),
+                *map(toolchains.installed, _BUILD_LANGUAGES),
                 toolchains.programs_named([*_BUILD_PROGRAMS, *(n for n in given if n not in own)]),
                 replace(toolchains.programs([self.python]), path=()),
             ]
@@ -110,9 +114,13 @@ class Build:
             **as_of_settings(self.as_of),
             **dict.fromkeys(("VIRTUAL_ENV", "UV_PROJECT_ENVIRONMENT", "UV_PYTHON"), layout.venv),
             "PACKAGES": layout.packages,
-            "UV_COMPILE_BYTECODE": "1",
-            **self.env,
         }
+        if self.like:
+            env["UV_CONSTRAINT"] = (
+                layout.packages / _SAME_VERSIONS
+            ).as_uri()  # it splits on spaces
+        else:
+            env["UV_COMPILE_BYTECODE"] = "1"
         await self.installer.run(
             Steps(
                 layout.session,
@@ -143,11 +151,15 @@ class Build:
             self.tools.versions,
         ]
         return Installed(
-            fingerprint=digest(versions, platform.machine(), vars(self.recipe), inputs.files),
+            fingerprint=digest(
+                versions, platform.machine(), vars(self.recipe), inputs.model_dump()
+            ),
             python=str(self.python),
-            editable=bool(paths or _installed_from_tree(layout) or has_workspaces(layout)),
+            editable=bool(paths or layout.own_packages() or layout.workspaces()),
             editable_paths=tuple(paths),
             inputs=inputs,
+            fetch_only=self.recipe.fetch_only,
+            uses_node="node" in self.recipe.languages,
             as_of=self.as_of,
         )
 
@@ -162,14 +174,3 @@ def _give_a_version(project: Path) -> None:
     git(project, "init", "--quiet", "--template=", env=env)
     git(project, *author, "commit", "--quiet", "--allow-empty", "-m", "Start", env=env)
     git(project, *author, "tag", "-m", "Version", "v9999.0.0", env=env)
-
-
-def _installed_from_tree(layout: Layout) -> list[tuple[str, bool]]:
-    """The tree's folders that are installed as packages, each with whether it is editable."""
-    found = []
-    for file in layout.venv.glob("lib/*/site-packages/*.dist-info/direct_url.json"):
-        origin = json.loads(file.read_bytes())
-        path = unquote(urlsplit(origin["url"]).path)
-        if "dir_info" in origin and Path(path).is_relative_to(layout.project):
-            found.append((path, bool(origin["dir_info"].get("editable"))))
-    return found

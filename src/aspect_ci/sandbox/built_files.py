@@ -71,16 +71,3 @@ def _share_modules(layout: Layout, folder: Path) -> None:
     for entry in shared.iterdir():
         if entry.name not in _TOOL_CACHES:
             (folder / entry.name).symlink_to(entry)
-
-
-def has_workspaces(layout: Layout) -> bool:
-    """Whether an npm package is a link to a folder of the repo, as an editable install is."""
-    links = (
-        link
-        for pattern in ("node_modules/*", "node_modules/@*/*")
-        for folder in ("", "*/", "*/*/")
-        for link in layout.modules.glob(folder + pattern)
-    )
-    return any(
-        link.is_symlink() and link.readlink().is_relative_to(layout.project) for link in links
-    )

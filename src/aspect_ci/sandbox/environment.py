@@ -23,7 +23,7 @@ from aspect_ci.sandbox.runtimes import find_node, find_python, python_request
 from aspect_ci.sandbox.slots import Slots
 from aspect_ci.sandbox.toolchains import Tools
 
-_VERSION = 2  # of how environments are built; raise it when stored ones would no longer hold
+_VERSION = 3  # of how environments are built; raise it when stored ones would no longer hold
 _NAMES = {"go": "Go", "rust": "Rust", "java": "Java", "node": "Node.js"}
 
 
@@ -63,7 +63,7 @@ class Environments:
         async with filelock.AsyncFileLock(self._folder / f"{key}.lock", run_in_executor=False):
             for folder in sorted(self._folder.glob(f"{key}-*")):
                 installed = Store(folder, Installed).get("installed")
-                if installed and installed.inputs.hold_for(tree.blobs):
+                if installed and installed.inputs.hold_for(tree):
                     os.utime(folder)  # in use, so not to be swept
                     return Environment(repo, folder, installed, tools)
             layout = Layout(repo, self._folder / f"{key}-{tree.digest[:8]}")
@@ -93,7 +93,7 @@ class Environments:
         """A failure is remembered for the run, so that other commits don't repeat it."""
         failures = self._failures.setdefault(key, [])
         for failure in failures:
-            if isinstance(failure, Unavailable) or failure.inputs.hold_for(build.tree.blobs):
+            if isinstance(failure, Unavailable) or failure.inputs.hold_for(build.tree):
                 raise _explained(failure, build)
         try:
             async with self._slots.take():

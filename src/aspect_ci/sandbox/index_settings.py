@@ -37,6 +37,12 @@ _FILE_SETTING = re.compile(
     re.IGNORECASE | re.MULTILINE,
 )
 _PATH = re.compile(r"(?<![^\s\"',\[])/[^\s\"',\]]+")
+LOGIN_IN_URL = re.compile(r"(?<=://)[^/@\s]+@")
+_LOGIN_VARIABLE = re.compile(r"password|token|auth|netrc|_key", re.IGNORECASE)
+_LOGIN_IN_FILE = re.compile(
+    r"<(password|passphrase|value)>.*?</\1>|^[^\n=<]*(auth|password|token|key)\w* *[=:][^\n]*",
+    re.IGNORECASE | re.MULTILINE | re.DOTALL,
+)
 _HOST = re.compile(r"https?://(?:[^/@\s]*@)?([\w.-]+)")
 
 
@@ -44,8 +50,8 @@ _HOST = re.compile(r"https?://(?:[^/@\s]*@)?([\w.-]+)")
 class IndexSettings:
     env: dict[str, str]
     home: dict[str, bytes]  # files, by their paths in the installer's empty home
-    cargo: bytes  # Cargo's settings, which are not read from the home
-    read: tuple[Path, ...]  # the system's settings, and the local indexes and files that any name
+    elsewhere: dict[str, bytes]  # files, by their absolute paths in the sandbox
+    read: tuple[Path, ...]  # the local indexes, certificates and so on that the settings name
 
 
 def installer_variables() -> dict[str, str]:
@@ -82,25 +88,35 @@ def _named_files(text: str, env: dict[str, str]) -> list[Path]:
     # A variable may hold one path with spaces in it.
     paths += [value for name, value in env.items() if _FILE_SETTING.match(f"{name}=")]
     found = [Path(os.path.normpath(p)) for p in paths if p.startswith("/") and os.path.exists(p)]
+    found = [path for path in found if path.is_dir() or path.is_file()]  # not /dev/null
     private = (Path.home().resolve(), Path.cwd())
     return [path for path in found if not any(p.is_relative_to(path.resolve()) for p in private)]
 
 
-def index_settings() -> IndexSettings:
+def _without_logins(files: dict[str, bytes]) -> dict[str, bytes]:
+    return {
+        name: os.fsencode(LOGIN_IN_URL.sub("", _LOGIN_IN_FILE.sub("", os.fsdecode(data))))
+        for name, data in files.items()
+    }
+
+
+def index_settings(*, logins: bool) -> IndexSettings:
     home, env = Path.home(), installer_variables()
     config = Path(os.environ.get("XDG_CONFIG_HOME") or home / ".config")
-    files = {f".config/{name}": _read(config / name) for name in _IN_CONFIG}
-    files |= {name: _read(home / name) for name in _IN_HOME}
-    cargo_home = Path(os.environ.get("CARGO_HOME") or home / ".cargo")
-    cargo = _read(cargo_home / "config.toml", cargo_home / "config")
-    system = [Path(name) for name in _OF_THE_SYSTEM.split() if os.access(name, os.R_OK)]
-    chosen = [Path(v) for n, v in env.items() if n.upper().endswith(("CONFIG_FILE", "USERCONFIG"))]
-    texts = map(os.fsdecode, [*files.values(), cargo, *map(_read, [*system, *chosen])])
+    cargo = Path(os.environ.get("CARGO_HOME") or home / ".cargo")
+    chosen = [v for name, v in env.items() if name.upper().endswith(("CONFIG_FILE", "USERCONFIG"))]
+    in_home = {f".config/{name}": _read(config / name) for name in _IN_CONFIG}
+    in_home |= {name: _read(home / name) for name in _IN_HOME}
+    paths = [os.path.abspath(path) for path in (*_OF_THE_SYSTEM.split(), *chosen)]
+    elsewhere = {path: _read(Path(path)) for path in paths if os.path.isfile(path)}
+    # Cargo reads the settings of every folder above a project.
+    elsewhere["/.cargo/config.toml"] = _read(cargo / "config.toml", cargo / "config")
+    if not logins:
+        in_home, elsewhere = _without_logins(in_home), _without_logins(elsewhere)
+        env = {n: LOGIN_IN_URL.sub("", v) for n, v in env.items() if not _LOGIN_VARIABLE.search(n)}
+    texts = map(os.fsdecode, [*in_home.values(), *elsewhere.values()])
     text = "\n".join([*(f"{name}={value}" for name, value in env.items()), *texts])
-    files[".netrc"] = _logins(_HOST.findall(text))
-    return IndexSettings(
-        env,
-        {name: data for name, data in files.items() if data},
-        cargo,
-        tuple(dict.fromkeys([*system, *_named_files(text, env)])),
-    )
+    if logins:
+        in_home[".netrc"] = _logins(_HOST.findall(text))
+    in_home = {name: data for name, data in in_home.items() if data}
+    return IndexSettings(env, in_home, elsewhere, tuple(dict.fromkeys(_named_files(text, env))))

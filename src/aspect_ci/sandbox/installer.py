@@ -17,12 +17,11 @@ import uv
 
 from aspect_ci.common.errors import InputError, Unavailable
 from aspect_ci.sandbox.bubblewrap import SYSTEM_PATH, sandbox_command
-from aspect_ci.sandbox.index_settings import IndexSettings, index_settings
+from aspect_ci.sandbox.index_settings import LOGIN_IN_URL, index_settings
 from aspect_ci.sandbox.inside.isolate import HOME
 from aspect_ci.sandbox.nox_session import end_session, start_session, tail
 from aspect_ci.sandbox.toolchains import Tools
 
-TIMEOUT = 3600
 _LINES_SHOWN = 40
 _NEXT_COMMAND = "aspect-ci: next command"
 # How uv, pip, npm, git, Go, Cargo and Maven say that an index or the machine failed.
@@ -33,14 +32,21 @@ _OUTAGE = re.compile(
     r"NewConnectionError|ReadTimeoutError|too many 5\d\d error|dial tcp|spurious network error|"
     r"\b(ECONNREFUSED|ECONNRESET|ETIMEDOUT|EAI_AGAIN|ENOTFOUND|ENETUNREACH|ENOSPC|E5\d\d|E429)\b|"
     r"FETCH_(5\d\d|429)|50[0234] (Internal Server|Bad Gateway|Service Unavailable|Gateway Time)|"
+    r"connectivity is disabled|network\s+was\s+disabled|ENOTCACHED|NO_OFFLINE|offline mode|"
     r"No space left|Disk quota exceeded|Cannot allocate memory|"
     r"exit code (137|-9)|^Killed$|^bwrap: ",
     re.IGNORECASE | re.MULTILINE,
 )
 _NOISE = re.compile(r"nox > |npm (warn|notice)|npm error A complete log|\[INFO\]|\s*$")
-_LOGIN = re.compile(r"(?<=://)[^/@\s]+@")
 _QUIET = {"UV_NO_PROGRESS": "1", "NO_COLOR": "1", "HUSKY": "0", "GIT_TERMINAL_PROMPT": "0"}
-_OFFLINE = {"UV_OFFLINE": "1", "PIP_RETRIES": "0", "npm_config_offline": "true", "GOPROXY": "off"}
+_OFFLINE = {
+    "UV_OFFLINE": "1",
+    "PIP_RETRIES": "0",
+    "npm_config_offline": "true",
+    "YARN_ENABLE_OFFLINE_MODE": "1",
+    "GOPROXY": "off",
+    "CARGO_NET_OFFLINE": "true",
+}
 
 
 class InstallFailed(InputError):
@@ -64,7 +70,8 @@ class Installer:
     scratch: Path
     downloads: Path  # the package managers' caches. Never the user's own: installers write to it
     sandboxed: bool = True
-    online: bool = True
+    online: bool = True  # if not, it has no logins either
+    timeout: float = 3600
 
     async def run(self, steps: Steps) -> None:
         """Raises InstallFailed, or Unavailable where trying later may help."""
@@ -78,9 +85,10 @@ class Installer:
             outer = {n: os.environ[n] for n in ("PATH", "LD_LIBRARY_PATH") if n in os.environ}
             process = await start_session(session, Path(private, "nox"), log, outer)
             try:
-                code = await asyncio.wait_for(process.wait(), TIMEOUT)
+                code = await asyncio.wait_for(process.wait(), self.timeout)
             except TimeoutError:
-                raise Unavailable(f"It took more than {TIMEOUT} seconds.\n{_said(log)}") from None
+                slow = f"It took more than {self.timeout:g} seconds.\n{_said(log)}"
+                raise Unavailable(slow) from None
             finally:
                 await end_session(process)
             if code:
@@ -88,7 +96,7 @@ class Installer:
                 raise (Unavailable if outage else InstallFailed)(_said(log))
 
     def _session(self, steps: Steps, private: Path) -> dict[str, object]:
-        settings = index_settings()
+        settings = index_settings(logins=self.online)
         home, temporary, own = (private / name for name in ("home", "tmp", "bin"))
         for folder in (home, temporary, own):
             folder.mkdir()
@@ -119,7 +127,7 @@ class Installer:
                 self.scratch,
                 network=self.online,
                 read=[own, program, *steps.tools.read, *settings.read],
-                read_at=_for_cargo(settings, private),
+                read_at=_as_files(settings.elsewhere, private),
                 write_at={HOME: home, "/tmp": temporary, **writable},
                 env=None,
             )
@@ -145,11 +153,11 @@ class Installer:
         }
 
 
-def _for_cargo(settings: IndexSettings, private: Path) -> dict[str, Path]:
-    """Cargo reads the settings of every folder above a project."""
-    file = private / "cargo.toml"
-    file.write_bytes(settings.cargo)
-    return {"/.cargo/config.toml": file}
+def _as_files(contents: Mapping[str, bytes], folder: Path) -> dict[str, Path]:
+    files = {target: folder / f"settings-{number}" for number, target in enumerate(contents)}
+    for target, file in files.items():
+        file.write_bytes(contents[target])
+    return files
 
 
 def _last_output(log: IO[bytes]) -> str:
@@ -163,4 +171,4 @@ def _said(log: IO[bytes]) -> str:
     lines = [line for line in _last_output(log).splitlines() if not _NOISE.match(line)]
     if len(lines) > _LINES_SHOWN:  # npm names the cause first, and uv last
         lines[_LINES_SHOWN // 2 : -_LINES_SHOWN // 2] = ["..."]
-    return _LOGIN.sub("", "\n".join(lines))
+    return LOGIN_IN_URL.sub("", "\n".join(lines))

@@ -1,8 +1,15 @@
 """The parts of an environment on disk, and the record of what was installed there."""
 
+import json
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
+from urllib.parse import unquote, urlsplit
+
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
 
 from aspect_ci.records.base import Record
 from aspect_ci.sandbox.build_inputs import BuildInputs
@@ -17,7 +24,17 @@ class Installed(Record):
     editable: bool
     editable_paths: tuple[str, ...]
     inputs: BuildInputs
+    fetch_only: bool
+    uses_node: bool
     as_of: str  # the date that dependencies were resolved at, if any
+
+
+class LocalPackage(NamedTuple):
+    """A Python package that is installed from a folder of the repo."""
+
+    name: str
+    folder: Path
+    editable: bool
 
 
 @dataclass(frozen=True)
@@ -70,6 +87,52 @@ class Layout:
     def distributions(self) -> list[Path]:
         """The metadata folder of each Python package."""
         return sorted(self.venv.glob("lib/*/site-packages/*-info"))
+
+    def versions(self) -> dict[str, str]:
+        """Of the Python packages, by name."""
+        names = (folder.stem.partition("-") for folder in self.distributions())
+        return {canonicalize_name(name): version for name, _, version in names if version}
+
+    def installed_from_tree(self) -> list[LocalPackage]:
+        found = []
+        for file in self.venv.glob("lib/*/site-packages/*.dist-info/direct_url.json"):
+            origin = json.loads(file.read_bytes())
+            folder = Path(unquote(urlsplit(origin["url"]).path))
+            if "dir_info" in origin and folder.is_relative_to(self.project):
+                name = canonicalize_name(file.parent.name.partition("-")[0])
+                found.append(LocalPackage(name, folder, bool(origin["dir_info"].get("editable"))))
+        return found
+
+    def own_packages(self) -> list[str]:
+        return [package.name for package in self.installed_from_tree()]
+
+    def workspaces(self) -> list[Path]:
+        """The repo's folders that npm packages link to, as an editable install does."""
+        links = (
+            link.readlink()
+            for pattern in ("node_modules/*", "node_modules/@*/*")
+            for folder in ("", "*/", "*/*/")
+            for link in self.modules.glob(folder + pattern)
+            if link.is_symlink()
+        )
+        return [target for target in links if target.is_relative_to(self.project)]
+
+    def project_folders(self) -> set[str]:
+        """The repo's folders that are installed, or have packages installed for them."""
+        folders = [*(package.folder for package in self.installed_from_tree()), *self.workspaces()]
+        found = {folder.relative_to(self.project) for folder in folders}
+        for pattern in ("*/node_modules", "*/*/node_modules"):
+            found |= {path.parent.relative_to(self.modules) for path in self.modules.glob(pattern)}
+        return set(map(str, found))
+
+    def pins(self, but_for: Iterable[str] = ()) -> str:
+        """Constraints that keep packages at these versions, but for some requirements'."""
+        free = {*self.own_packages(), *(canonicalize_name(Requirement(r).name) for r in but_for)}
+        direct = self.venv.glob("lib/*/site-packages/*.dist-info/direct_url.json")
+        free |= {canonicalize_name(file.parent.name.partition("-")[0]) for file in direct}
+        return "".join(
+            f"{n}=={version}\n" for n, version in self.versions().items() if n not in free
+        )
 
 
 @dataclass(frozen=True)

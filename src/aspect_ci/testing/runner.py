@@ -12,6 +12,7 @@ from typing import Literal
 
 from aspect_ci.common.store import Store, digest
 from aspect_ci.records.suite import Files, RunnerSpec, Tree
+from aspect_ci.sandbox.answer_installs import AnswerDoesNotInstall, AnswerInstalls
 from aspect_ci.sandbox.bubblewrap import Isolation
 from aspect_ci.sandbox.launch import Workplace, worker_launch
 from aspect_ci.sandbox.slots import Slots
@@ -59,6 +60,9 @@ class Machine:
 class Runner:
     def __init__(self, machine: Machine, place: Workplace, spec: RunnerSpec) -> None:
         self._machine, self._place, self.spec = machine, place, spec
+        self._installs = AnswerInstalls(
+            place, spec, machine.cache, machine.scratch, machine.isolation
+        )
         self._outcomes = Store(machine.cache / "outcomes", Outcome)
         self._plans = Store(place.environment.folder / "imports", Imports)
         self._running: dict[str, asyncio.Event] = {}
@@ -179,9 +183,28 @@ class Runner:
         return (124 if report.ending == "time" else 137), output
 
     async def _ask(self, job: Job, warm: bool, message: dict[str, object]) -> Report:
-        async with self.worker(job, warm) as worker:
-            reply = await worker.ask(message, self.spec.timeout + _START_TIMEOUT)
+        try:
+            async with self._installs.place_for(job.tree, job.answer) as place:
+                shared = place is self._place
+                if not shared:
+                    message = message | {"before": place.before, "warm": False}
+                taken = self.worker(job, warm) if shared else self._worker_in(place, job)
+                async with taken as worker:
+                    reply = await worker.ask(message, self.spec.timeout + _START_TIMEOUT)
+        except AnswerDoesNotInstall as error:
+            root = str(self._place.environment.project)
+            return Report(ending=1, seconds=0, root=root, output=str(error), events="", junit=[])
         return Report.model_validate(reply)
+
+    @asynccontextmanager
+    async def _worker_in(self, place: Workplace, job: Job) -> AsyncIterator[Worker]:
+        """A cold worker for one job, whose answer has an install of its own."""
+        machine = self._machine
+        launch = worker_launch(place, machine.scratch, machine.isolation, job.tree.path)
+        async with machine.pool.worker(object(), reuse=False) as worker:
+            await worker.start(launch, place.environment.envdir)
+            await worker.ask({**launch.config, "imports": None}, _START_TIMEOUT)
+            yield worker
 
     async def _execute(self, job: Job, mode: Mode) -> Outcome:
         report = await self._ask(job, mode == "warm", self._message(job, mode))

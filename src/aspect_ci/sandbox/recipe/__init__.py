@@ -8,15 +8,19 @@ from aspect_ci.sandbox.recipe.folder import PINS, Folder, Recipe
 from aspect_ci.sandbox.recipe.inputs import given_inputs
 from aspect_ci.sandbox.toolchains import languages_in
 
-__all__ = ["PINS", "Recipe", "recipe_for"]
+__all__ = ["PINS", "Folder", "Recipe", "recipe_for"]
 
 _MANIFESTS = {"node": ("package.json",), **compiled.MANIFESTS}
+
+
+def _languages_present(folder: Folder) -> list[str]:
+    return [name for name, files in _MANIFESTS.items() if any(map(folder.has, files))]
 
 
 def _detected(folder: Folder, command: str | None) -> Recipe:
     """The test command's programs say which project it is for; failing that, the manifests do."""
     named = languages_in(command or "")
-    present = [name for name, files in _MANIFESTS.items() if any(map(folder.has, files))]
+    present = _languages_present(folder)
     language = next((name for name in named if name in present), None)
     if language is None and (command is None or re.search(r"python|pytest|manage\.py", command)):
         return python.recipe(folder)
@@ -38,6 +42,7 @@ def recipe_for(repo: str, tree: Tree, runner: RunnerSpec) -> Recipe:
             [["/bin/sh", "-ec", line] for line in runner.install],
             requires_python=python.required_version(folder),
             inputs=given_inputs(folder, " ".join(runner.install)),
+            languages=_languages_present(folder) if command else [],
         )
     named = languages_in("\n".join([command or "", *runner.setup, *(runner.install or ())]))
     recipe.languages = sorted({*recipe.languages, *named, *(["node"] if runner.node else [])})

@@ -70,10 +70,13 @@ def _synced(folder: Folder, lock: str) -> Recipe:
     return Recipe([command], inputs=inputs)
 
 
+def base_requirements(folder: Folder) -> list[str]:
+    return [name for name in ("requirements.txt", "requirements/base.txt") if folder.has(name)][:1]
+
+
 def _installed(folder: Folder) -> Recipe:
     sets = extras.for_tests(folder)
-    base = [name for name in ("requirements.txt", "requirements/base.txt") if folder.has(name)]
-    files = [*base[:1], *(name for name, _ in sets["file"].values())]
+    files = [*base_requirements(folder), *(name for name, _ in sets["file"].values())]
     # One at a time: with hashes in one file, uv would want them for everything else.
     commands = [[*_INSTALL, "-r", name] for name in files]
 
