@@ -5,7 +5,9 @@ import pytest
 from support.projects import Bare
 from support.shop import Shop
 
-_OUTSIDE = re.compile(r"(ANTHROPIC|OPENAI|GITHUB|GH|ASPECT_CI|CLAUDE)_.*")
+_OUTSIDE = re.compile(
+    r"(ANTHROPIC|OPENAI|GITHUB|GH|ASPECT_CI|CLAUDE|AWS|AZURE|GOOGLE|GCE|CLOUD(SDK)?)_.*"
+)
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -16,6 +18,8 @@ def _nothing_from_outside(tmp_path_factory):
             patch.delenv(name)
         patch.setenv("ASPECT_CI_CACHE", str(tmp_path_factory.mktemp("cache")))
         patch.setenv("GIT_CONFIG_GLOBAL", os.devnull)
+        patch.setenv("AWS_EC2_METADATA_DISABLED", "true")  # no SDK looks for a metadata service
+        patch.setenv("NO_GCE_CHECK", "true")
         for role in ("AUTHOR", "COMMITTER"):
             patch.setenv(f"GIT_{role}_NAME", "Tests")
             patch.setenv(f"GIT_{role}_EMAIL", "tests@example.com")

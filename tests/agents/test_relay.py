@@ -1,11 +1,13 @@
 import asyncio
 import json
 import socket
+from types import SimpleNamespace
 
 import aiohttp
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from support.fake_model_clouds import MODELS, FakeClouds
 from support.fake_models import TRANSIENT, ErrorEvent, Says
 from support.tool_models import Uses
 
@@ -184,6 +186,25 @@ def test_no_other_model_answers_and_an_hours_caching_has_its_price(models, tmp_p
 def test_the_relay_sets_the_effort_of_an_agent_that_cannot(api, expected):
     aider = CLAUDE_CODE.model_copy(update={"agent": "aider", "effort": "max"})
     assert checked(b"{}", api, aider)[0].items() >= expected.items()
+
+
+@pytest.mark.parametrize("stream", [False, True])
+@pytest.mark.parametrize("cloud", MODELS)
+def test_an_agent_reaches_a_cloud_in_the_first_partys_words(tmp_path, cloud, stream):
+    agent, path = ("codex", "responses") if cloud == "azure" else ("claude-code", "messages")
+    body = {"input" if cloud == "azure" else "messages": HELLO, "stream": stream}
+
+    async def act(http):
+        reply = await http.post(f"/v1/{path}", json=body, headers={"anthropic-beta": "new"})
+        text = await reply.text()
+        assert "Key: ***" in text and text.startswith("event: " if stream else "{")
+
+    with FakeClouds(lambda prompt: f"Key: dummy-{cloud}-key-0000") as clouds:
+        env = {name: value.replace("-key", "-key-0000") for name, value in clouds.env.items()}
+        model = ModelSpec.model_validate(f"{agent}:{cloud}:{MODELS[cloud]}")
+        _, answer = as_agent(SimpleNamespace(env=env), tmp_path, act, model)
+
+    assert answer.cost > 0 and len(clouds.requests) == 1
 
 
 def test_a_slow_provider_is_not_the_agents_fault(models, tmp_path):

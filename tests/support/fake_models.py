@@ -86,6 +86,7 @@ class Call:
     body: dict = field(repr=False)
     headers: dict = field(repr=False)  # with lower-case names
     batch: bool = False
+    path: str = ""
     fault: Fault | ErrorEvent | None = None
     tokens: Tokens | None = None  # what a provider would bill, also for a stream that broke
 
@@ -137,6 +138,7 @@ class FakeModels:
         app.add_routes(
             [
                 *(web.post(path, self._answer) for path in wire.APIS),
+                *self._further_routes(),
                 web.post("/v1/files", self._upload),
                 web.get("/v1/files/{id}/content", self._download),
                 web.get("/v1/messages/batches/{id}/results", self._download),
@@ -169,6 +171,7 @@ class FakeModels:
     def _record(self, request, api, body, batch=False):
         headers = {name.lower(): value for name, value in request.headers.items()}
         call = Call(api, body["model"], wire.prompt_text(body), body, headers, batch)
+        call.path = request.path_qs
         self.requests.append(call)
         return call
 
@@ -210,8 +213,14 @@ class FakeModels:
         headers = {"retry-after-ms": f"{wait * 1000:.0f}"} if fault in TRANSIENT else {}
         return web.json_response(body, status=status, headers=headers)
 
-    async def _answer(self, request):
-        call = self._record(request, wire.APIS[request.path], await request.json())
+    def _further_routes(self):
+        return []
+
+    def _encoding(self, request):
+        return "text/event-stream", wire.encode
+
+    async def _answer(self, request, api=None, body=None):
+        call = self._record(request, api or wire.APIS[request.path], body or await request.json())
         if message := wire.objection(call.body) or self.reject(call.body):
             call.fault = Fault.BAD_REQUEST
             return self._refuse(request, call.fault, message=message)
@@ -223,7 +232,8 @@ class FakeModels:
         says = self._decide(call)
         if isinstance(call.fault, ErrorEvent):
             events = self._rendered(call, says).turned_away(call.fault.code, call.fault.message)
-            return web.Response(body=wire.encode(events), content_type="text/event-stream")
+            kind, encode = self._encoding(request)
+            return web.Response(body=encode(events), content_type=kind)
         in_stream = (Fault.DROP, Fault.CUT, Fault.STREAM_ERROR, Fault.GARBAGE, Fault.STALL)
         if call.fault and not (call.fault in in_stream and call.body.get("stream")):
             return self._refuse(request, call.fault)
@@ -248,20 +258,21 @@ class FakeModels:
             return web.json_response(bent)
         if bent is not events:
             opening, middle, closing = [], [], bent
-        response = web.StreamResponse(headers={"content-type": "text/event-stream"})
+        kind, encode = self._encoding(request)
+        response = web.StreamResponse(headers={"content-type": kind})
         try:
             await response.prepare(request)
-            await response.write(wire.encode(opening))
+            await response.write(encode(opening))
             await asyncio.sleep(3600 if call.fault is Fault.STALL else self.delay * 19 / 20)
-            await response.write(wire.encode(middle))
+            await response.write(encode(middle))
             if call.fault is Fault.DROP:
                 request.transport.close()
             elif call.fault is Fault.STREAM_ERROR:
-                await response.write(wire.encode([rendered.stream_error()]))
+                await response.write(encode([rendered.stream_error()]))
             elif call.fault is Fault.GARBAGE:
                 await response.write(b'event: content_block_delta\ndata: {"type": \n\n')
             elif call.fault is None:
-                await response.write(wire.encode(closing))
+                await response.write(encode(closing))
         except ConnectionError:
             pass  # the client has gone
         return response

@@ -24,6 +24,7 @@ class Preset(Record):
     each_kb: tuple[str, ...] = ()
     each_file: tuple[str, ...] = ()
     env: dict[str, str] = {}
+    cloud_env: dict[str, str] = {}
     files: dict[str, str] = {}
 
 
@@ -38,7 +39,7 @@ def preset_of(model: ModelSpec) -> Preset:
 def _filled(text: str, model: ModelSpec, file: str = "") -> str:
     return Template(text).substitute(
         MODEL=model.model,
-        PROVIDER=model.provider,
+        PROVIDER=model.sdk,
         RELAY=RELAY,
         MAX_TOKENS=model.max_tokens,
         EFFORT=model.effort,
@@ -62,12 +63,13 @@ def files_of(model: ModelSpec) -> dict[str, bytes]:
 
 
 def variables_of(model: ModelSpec) -> dict[str, str]:
-    prefix = model.provider.upper()
-    url = RELAY if model.provider == "anthropic" else f"{RELAY}/v1"
+    preset, prefix = preset_of(model), model.sdk.upper()
+    env = preset.env | (preset.cloud_env if model.provider in ("bedrock", "vertex") else {})
+    url = RELAY if model.sdk == "anthropic" else f"{RELAY}/v1"
     return {
         f"{prefix}_API_KEY": STAND_IN_KEY,
         f"{prefix}_BASE_URL": url,
         f"{prefix}_API_BASE": url,  # LiteLLM's name for it
         f"{prefix}_MODEL": model.model,
-        **{name: _filled(value, model) for name, value in preset_of(model).env.items()},
+        **{name: _filled(value, model) for name, value in env.items()},
     }

@@ -75,7 +75,7 @@ class Relay:
         self._stop.set()
 
     async def _handle(self, request: web.BaseRequest) -> web.Response:
-        api = PATHS[self._model.provider].get(request.path)
+        api = PATHS[self._model.sdk].get(request.path)
         if request.method != "POST" or api is None:
             return _refusal(404, "The relay forwards only calls to the model.")
         async with self._room:

@@ -6,7 +6,8 @@ from datetime import datetime
 
 import anthropic
 
-from aspect_ci.answers.client import NO_KEY, TIMEOUT, ApiClient, Results
+from aspect_ci.answers.anthropic_sdks import sdk_for
+from aspect_ci.answers.client import TIMEOUT, ApiClient, Results
 from aspect_ci.answers.endpoint import Endpoint
 from aspect_ci.answers.failure import Failure, from_error
 from aspect_ci.answers.prefixes import PromptBlock
@@ -23,16 +24,9 @@ class AnthropicClient(ApiClient):
     path = "/v1/messages"
 
     def __init__(self, endpoint: Endpoint) -> None:
-        key = endpoint.key or NO_KEY
-        sdk = anthropic.AsyncAnthropic(
-            api_key=None if endpoint.key_is_token else key,
-            auth_token=key if endpoint.key_is_token else None,
-            base_url=endpoint.url,
-            timeout=TIMEOUT,
-            max_retries=0,
-            open_telemetry=False,
-        )
+        sdk, login_errors = sdk_for(endpoint, timeout=TIMEOUT)
         super().__init__(endpoint, sdk)
+        self.login_errors = login_errors
 
     def body(self, request: Request, blocks: Sequence[PromptBlock], limit: int) -> Json:
         content = [

@@ -158,8 +158,9 @@ class Asker:
         if model.agent:
             await asyncio.wait([self._spawn(self._by_agent(*pair)) for pair in wanted.items()])
             return
-        if batch and session.endpoint.own_server:
-            self._note(f"{model.label} has its own base_url, so it was asked without a batch.")
+        if batch and not model.takes_batches:
+            why = "has its own base_url" if model.base_url else f"is on {model.provider}"
+            self._note(f"{model.label} {why}, so it was asked without a batch.")
         elif batch:
             wanted = await Batches(session, wanted, lambda k, a: self._deliver(model, k, a)).run()
             if wanted:

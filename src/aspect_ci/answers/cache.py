@@ -9,7 +9,7 @@ from functools import lru_cache
 from pathlib import Path
 
 from aspect_ci.answers import prices
-from aspect_ci.answers.endpoint import endpoint_for
+from aspect_ci.answers.endpoint import endpoint_for, located
 from aspect_ci.answers.request import AskSettings, Request
 from aspect_ci.common.errors import Unavailable
 from aspect_ci.common.store import Store, digest, write_atomically
@@ -72,12 +72,12 @@ class AnswerCache:
         with self.disk():
             serving = self._serving.get(self._address(model))
         served_by = serving.served_by if serving else ""
-        found = {}
+        found, priced = {}, located(model, self._settings.env)
         for key in requests:
             if answer := self._usable(key):
                 served_by = served_by or answer.served_by
                 if answer.served_by in ("", served_by):
-                    found[key] = _reused(model, answer)
+                    found[key] = _reused(priced, answer)
         return found
 
     def begin_writing(self) -> None:

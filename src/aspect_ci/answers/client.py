@@ -40,6 +40,7 @@ class ApiClient(ABC):
     stream_class: ClassVar[Any]
     streaming: ClassVar[Json] = {"stream": True}
     path: str
+    login_errors: tuple[type[Exception], ...] = ()
 
     def __init__(self, endpoint: Endpoint, sdk: Any) -> None:
         self.endpoint = endpoint
@@ -167,6 +168,8 @@ class ApiClient(ABC):
             yield
         except (self.sdk_error, httpx2.HTTPError) as error:
             raise _from_sdk(error) from error
+        except self.login_errors as error:
+            raise Failure("key", f"signing in failed ({error})") from error
         except MALFORMED as error:
             raise Failure("unreadable", f"the server's reply can't be read ({error})") from error
 

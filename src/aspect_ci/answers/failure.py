@@ -39,6 +39,9 @@ _STATUS_BY_NAME = {
     "no_capacity": 429,
     "server_is_overloaded": 503,
     "overloaded_error": 529,
+    "validationException": 400,  # Bedrock's
+    "throttlingException": 429,
+    "serviceUnavailableException": 503,
 }
 _NO_QUOTA = re.compile(
     r"insufficient_quota|(spend|usage)_limit_(reached|exceeded)|billing_hard_limit"
@@ -46,7 +49,8 @@ _NO_QUOTA = re.compile(
     re.IGNORECASE,
 )
 _TOO_LONG = re.compile(
-    r"context[ _](length|window|size|limit)|prompt is too long|request too large|string_above_max",
+    r"context[ _](length|window|size|limit)|(prompt|input) is too long|request too large"
+    r"|string_above_max",
     re.IGNORECASE,
 )
 _POLICY = re.compile(r"invalid_prompt|content[ _]filter|(bio|cyber)_policy|policy_violation")
@@ -132,7 +136,7 @@ def _kind(status: int | None, text: str) -> Kind:
         return "busy"
     if status == 500 and _TOO_LONG.search(text):  # a local server's context, shared by its calls
         return "busy"
-    if status and (status >= 500 or status in (408, 409, 499)):
+    if status and (status >= 500 or status in (408, 409, 424, 499)):
         return "outage"
     if _POLICY.search(text):
         return "policy"

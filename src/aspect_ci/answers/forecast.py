@@ -7,12 +7,12 @@ from statistics import fmean
 
 from aspect_ci.answers import prices
 from aspect_ci.answers.cache import AnswerCache
-from aspect_ci.answers.endpoint import endpoint_for
+from aspect_ci.answers.endpoint import endpoint_for, located
 from aspect_ci.answers.prefixes import Prefix, prefixes_of, worth_caching
 from aspect_ci.answers.request import AskSettings, Request
 from aspect_ci.answers.sizes import USUAL_OUTPUT, USUAL_TURN, USUAL_TURNS, characters_per_token
 from aspect_ci.records.answer import Answer, Usage, total_cost
-from aspect_ci.records.model import ModelSpec, Provider
+from aspect_ci.records.model import ModelSpec, Sdk
 
 Stored = list[tuple[Request, Answer]]
 
@@ -40,7 +40,7 @@ def estimate(requests: Iterable[Request], settings: AskSettings) -> Estimate:
             continue
         outputs = [answer.usage.output for _, answer in stored if answer.usage]
         output = min(round(fmean(outputs or [USUAL_OUTPUT])), model.max_tokens)
-        batch = settings.batch and not model.base_url
+        batch = settings.batch and model.takes_batches
         for usage in _usages(wanted, output, _token_size(model, stored), caching=not batch):
             usages.append(usage)
             costs.append(prices.cost(model, usage, batch))
@@ -55,18 +55,15 @@ def estimate(requests: Iterable[Request], settings: AskSettings) -> Estimate:
 
 def missing_keys(requests: Iterable[Request], settings: AskSettings) -> list[str]:
     """The variables that are unset or empty, though requests without a stored answer need them."""
-    keyless = [r for r in requests if endpoint_for(r.model, settings.env).key_is_missing]
-    needed = {
-        endpoint_for(model, settings.env).key_variable
-        for model, wanted, _ in _split(keyless, settings)
-        if wanted
-    }
-    return sorted(filter(None, needed))
+    requests = list(requests)
+    unset = {m: endpoint_for(m, settings.env).unset for m in {r.model for r in requests}}
+    keyless = _split([request for request in requests if unset[request.model]], settings)
+    return sorted({name for _, wanted, _ in keyless if wanted for name in unset[wanted[0].model]})
 
 
-def sdks_needed(requests: Iterable[Request], settings: AskSettings) -> set[Provider]:
-    """The providers of the requests that have no stored answer."""
-    return {model.provider for model, wanted, _ in _split(list(requests), settings) if wanted}
+def sdks_needed(requests: Iterable[Request], settings: AskSettings) -> set[Sdk]:
+    """The SDKs for the requests that have no stored answer."""
+    return {model.sdk for model, wanted, _ in _split(list(requests), settings) if wanted}
 
 
 def _split(
@@ -76,7 +73,8 @@ def _split(
     for model, group in cache.by_model(requests).items():
         stored = cache.find(model, group)
         wanted = [request for key, request in group.items() if key not in stored]
-        yield model, wanted, [(group[key], answer) for key, answer in stored.items()]
+        known = [(group[key], answer) for key, answer in stored.items()]
+        yield located(model, settings.env), wanted, known
 
 
 def _agent_calls(model: ModelSpec, stored: Stored, cells: int) -> list[Usage]:

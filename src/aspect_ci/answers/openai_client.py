@@ -24,9 +24,19 @@ class OpenAIClient(ApiClient):
     stream_class = openai.AsyncStream[object]
 
     def __init__(self, endpoint: Endpoint) -> None:
-        sdk = openai.AsyncOpenAI(
-            api_key=endpoint.key or NO_KEY, base_url=endpoint.url, timeout=TIMEOUT, max_retries=0
-        )
+        options: Json = {"timeout": TIMEOUT, "max_retries": 0}
+        options["azure_ad_token" if endpoint.key_is_token else "api_key"] = endpoint.key or NO_KEY
+        sdk: openai.AsyncOpenAI
+        if endpoint.provider != "azure":
+            sdk = openai.AsyncOpenAI(base_url=endpoint.url, **options)
+        elif (version := endpoint.settings["OPENAI_API_VERSION"] or "v1") not in ("v1", "preview"):
+            sdk = openai.AsyncAzureOpenAI(
+                azure_endpoint=endpoint.url, api_version=version, **options
+            )
+        else:
+            url = f"{endpoint.url}/openai/v1"
+            sdk = openai.AsyncAzureOpenAI(base_url=url, api_version=version, **options)
+            self.path = self.path.lstrip("/")  # or the SDK puts a deployment in it, as of old
         sdk.organization = sdk.project = sdk.admin_api_key = None  # read from os.environ
         super().__init__(endpoint, sdk)
         if not endpoint.own_server:  # a project's own default may cost double

@@ -1,9 +1,13 @@
 """Dollars for tokens."""
 
 from functools import lru_cache
+from typing import Any
 
 from aspect_ci.records.answer import Answer, Usage, total_cost
 from aspect_ci.records.model import ModelSpec
+
+_CLOUDS = {"bedrock": "aws", "vertex": "google", "foundry": "azure", "azure": "azure"}
+_VERTEX_REGIONAL = 1.1  # genai-prices has the global rate, and names this premium in a comment
 
 
 @lru_cache(maxsize=1024)
@@ -23,18 +27,16 @@ def cost(model: ModelSpec, usage: Usage, batch: bool = False) -> float | None:
         cache_write_1h_tokens=usage.cache_write_1h or None,
     )
     context = {"processing": "batch"} if batch else {"service_tier": usage.tier or "default"}
+    cloud = _CLOUDS.get(model.provider)
+    seller: dict[str, Any] = {"provider_id": cloud or model.provider}
+    if model.base_url and not cloud:
+        seller = {"provider_api_url": model.base_url}
     try:
-        if model.base_url:
-            price = genai_prices.calc_price(
-                tokens, model.model, provider_api_url=model.base_url, price_context=context
-            )
-        else:
-            price = genai_prices.calc_price(
-                tokens, model.model, provider_id=model.provider, price_context=context
-            )
+        price = genai_prices.calc_price(tokens, model.model, price_context=context, **seller)
     except LookupError:
         return None
-    return float(price.total_price)
+    is_regional = model.provider == "vertex" and model.region != "global"
+    return float(price.total_price) * (_VERTEX_REGIONAL if is_regional else 1)
 
 
 def uncached_cost(model: ModelSpec, usage: Usage) -> float | None:

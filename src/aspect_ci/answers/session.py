@@ -12,13 +12,13 @@ from aspect_ci.answers import prices
 from aspect_ci.answers.budget import Account, Budget
 from aspect_ci.answers.cache import AnswerCache
 from aspect_ci.answers.caller import Caller
-from aspect_ci.answers.endpoint import Endpoint, endpoint_for
+from aspect_ci.answers.endpoint import Endpoint, endpoint_for, located
 from aspect_ci.answers.failure import Failure
 from aspect_ci.answers.pairs import Need
 from aspect_ci.answers.request import AskSettings, Request
 from aspect_ci.answers.sizes import USUAL_TURN, USUAL_TURNS, InputBound, characters_per_token
 from aspect_ci.records.answer import Answer, Usage
-from aspect_ci.records.model import Api, ModelSpec, Provider
+from aspect_ci.records.model import Api, ModelSpec, Sdk
 
 if TYPE_CHECKING:
     from aspect_ci.answers.client import ApiClient
@@ -36,7 +36,7 @@ class Session:
         budget: Budget,
         note: Callable[[str], None],
     ) -> None:
-        self.model = model
+        self.model = model = located(model, settings.env)
         self.settings = settings
         self.cache = cache
         self.budget = budget
@@ -61,8 +61,9 @@ class Session:
         return await asyncio.shield(self._clients[api])
 
     async def close(self) -> None:
-        for client in self._clients.values():
-            await (await client).sdk.close()
+        for client in await asyncio.gather(*self._clients.values(), return_exceptions=True):
+            if not isinstance(client, BaseException):
+                await client.sdk.close()
 
     def worst_usage(self, request: Request) -> Usage:
         return Usage(input=self.inputs.of(request.texts), output=self.model.max_tokens)
@@ -155,10 +156,10 @@ def missing(reason: str) -> Answer:
     return Answer(ending="missing", reason=reason)
 
 
-def import_sdk(provider: Provider) -> None:
+def import_sdk(sdk: Sdk) -> None:
     """For a thread. One at a time, as two threads can deadlock in the imports that SDKs share."""
     with _IMPORTING:
-        importlib.import_module(f"aspect_ci.answers.{provider}_client")
+        importlib.import_module(f"aspect_ci.answers.{sdk}_client")
 
 
 def _connect(endpoint: Endpoint) -> "ApiClient":

@@ -34,7 +34,7 @@ Models = Annotated[
     ),
 ]
 ProviderOption = Annotated[
-    str | None, typer.Option("--provider", "-p", help="anthropic or openai: only its models.")
+    str | None, typer.Option("--provider", "-p", help="Only its models, such as openai's.")
 ]
 Samples = Annotated[int | None, typer.Option("--samples", min=1, help="Answers for each cell.")]
 MaxCost = Annotated[float | None, typer.Option("--max-cost", min=0, help="Dollars for this run.")]

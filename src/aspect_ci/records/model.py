@@ -13,7 +13,8 @@ from pydantic import (
 
 from aspect_ci.records.base import Record
 
-Provider = Literal["anthropic", "openai"]
+Provider = Literal["anthropic", "openai", "bedrock", "vertex", "foundry", "azure"]
+Sdk = Literal["anthropic", "openai"]
 Api = Literal["messages", "chat", "responses"]
 Agent = Literal["claude-code", "codex", "aider", "command"]
 
@@ -44,6 +45,9 @@ class ModelSpec(Record):
         None, description="Another server that speaks this provider's API."
     )
     api_key_env: str | None = Field(None, description="The variable that holds this entry's key.")
+    region: str | None = Field(
+        None, pattern=r"^[a-z0-9-]+$", description="For Bedrock and Vertex. Default: the SDK's."
+    )
     max_tokens: PositiveInt = Field(
         DEFAULT_MAX_TOKENS, description="The output limit, thinking included."
     )
@@ -83,11 +87,15 @@ class ModelSpec(Record):
         provider, colon, model = value.partition(":")
         if not colon:
             raise ValueError(f'write "provider:model", such as "anthropic:{value}"')
-        return {"provider": provider.strip().lower(), "model": model.strip()}
+        if (provider := provider.strip().lower()) in get_args(Agent):
+            return _with_provider({"agent": provider, "model": model.strip()})
+        return {"provider": provider, "model": model.strip()}
 
     @model_validator(mode="after")
-    def _api_is_for_openai(self) -> Self:
-        if self.api and self.provider != "openai":
+    def _suits_its_provider(self) -> Self:
+        if self.region and self.provider not in ("bedrock", "vertex"):
+            raise ValueError("`region` is for bedrock and vertex: remove it from this entry")
+        if self.api and self.sdk != "openai":
             raise ValueError("`api` chooses between OpenAI's two APIs: remove it from this entry")
         return self
 
@@ -99,11 +107,20 @@ class ModelSpec(Record):
                 raise ValueError(f"`{name}` is for agents: add `agent`, or remove it")
         if (self.agent == "command") != bool(self.command):
             raise ValueError("give both `agent: command` and `command`, or neither")
-        if self.provider != _SPEAKS_ONLY.get(self.agent or "", self.provider):
+        if self.sdk != _SPEAKS_ONLY.get(self.agent or "", self.sdk):
             raise ValueError(
                 f"{self.agent} does not speak {self.provider}'s API: remove `provider`"
             )
         return self
+
+    @property
+    def sdk(self) -> Sdk:
+        """Whose API the provider speaks."""
+        return "openai" if self.provider in ("openai", "azure") else "anthropic"
+
+    @property
+    def takes_batches(self) -> bool:
+        return self.provider == self.sdk and not self.base_url
 
     @property
     def label(self) -> str:

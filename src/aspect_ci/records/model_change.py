@@ -8,7 +8,7 @@ from aspect_ci.common.errors import InputError
 from aspect_ci.records.base import Record
 from aspect_ci.records.model import Agent, ModelSpec
 
-_OF_THE_ENDPOINT = ("base_url", "api_key_env", "api")
+_OF_THE_ENDPOINT = ("base_url", "api_key_env", "api", "region")
 _OF_THE_AGENT = ("agent", "command", "args", "packages", "timeout", "memory", "max_cost", "turns")
 
 

@@ -6,7 +6,7 @@ from typing import Any, Literal, get_args
 from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
 
 from aspect_ci.common.origin import origin
-from aspect_ci.records.model import Provider
+from aspect_ci.records.model import Agent, Provider
 from aspect_ci.suite.schema import Config, RepoConfig, TaskFile
 
 Kind = Literal["config", "task"]
@@ -33,7 +33,10 @@ def json_schema(kind: Kind) -> str:
     model = Config if kind == "config" else TaskFile
     schema = model.model_json_schema(schema_generator=_AsWritten)
     if kind == "config":
-        short = {"type": "string", "pattern": f"^({'|'.join(get_args(Provider))}):.+"}
+        short = {
+            "type": "string",
+            "pattern": f"^({'|'.join([*get_args(Provider), *get_args(Agent)])}):.+",
+        }
         schema["$defs"]["ModelSpec"] = {"anyOf": [short, schema["$defs"]["ModelSpec"]]}
         models = schema["properties"]["models"]
         one = models.pop("items")

@@ -2,23 +2,39 @@
 
 from typing import get_args
 
-from aspect_ci.common.errors import InputError
-from aspect_ci.records.model import ModelSpec, Provider
+from pydantic import ValidationError
 
-_USUAL = {"anthropic": "claude-sonnet-5-6", "openai": "gpt-6.2-sol"}
+from aspect_ci.common.errors import InputError
+from aspect_ci.records.model import Agent, ModelSpec, Provider
+
+_USUAL = {
+    **dict.fromkeys(("anthropic", "vertex", "foundry"), "claude-sonnet-5-6"),
+    **dict.fromkeys(("openai", "azure"), "gpt-6.2-sol"),
+    "bedrock": "global.anthropic.claude-sonnet-5-6",
+}
 
 
 def _named(configured: list[ModelSpec], name: str, provider: str | None) -> list[ModelSpec]:
     if known := [model for model in configured if name in (model.label, model.model)]:
         return known
     prefix, _, rest = name.partition(":")
-    if prefix in get_args(Provider) and rest:
-        provider, name = prefix, rest
-    elif provider is None and name.startswith(("claude", "gpt")):
-        provider = "anthropic" if name.startswith("claude") else "openai"
-    elif provider is None:
-        raise InputError(f'--model: write "provider:model", such as "openai:{name}".')
-    return [ModelSpec.model_validate(f"{provider}:{name}")]
+    text = name
+    if prefix.lower() in get_args(Agent):
+        if provider and rest.partition(":")[0] not in get_args(Provider):
+            text = f"{prefix}:{provider}:{rest}"
+    elif prefix.lower() not in get_args(Provider) or not rest:
+        if provider is None and not name.startswith(("claude", "gpt")):
+            raise InputError(f'--model: write "provider:model", such as "openai:{name}".')
+        text = f"{provider or ('anthropic' if name.startswith('claude') else 'openai')}:{name}"
+    try:
+        return [ModelSpec.model_validate(text)]
+    except ValidationError as error:
+        first = error.errors()[0]
+        cause = first["msg"].removeprefix("Value error, ")
+        raise InputError(
+            f'--model: "{name}": {": ".join([*map(str, first["loc"]), cause])}. Write it as '
+            '"claude-code:MODEL" or "aider:PROVIDER:MODEL", or add an entry to `models`.'
+        ) from None
 
 
 def choose_models(

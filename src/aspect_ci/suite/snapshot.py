@@ -39,6 +39,8 @@ PRIVATE_ENV = re.compile(r"\.envrc|\.env(\.(?!example|sample|template|test).*)?"
 _ANY_ENV = re.compile(r"\.envrc|\.env[._-].*|.*\.env")
 _OUR_KEYS = (
     r"(ANTHROPIC|OPENAI)_(API_KEY|AUTH_TOKEN|CUSTOM_HEADERS)|(GITHUB|GH|ASPECT_CI_GIT)_TOKEN"
+    r"|(ANTHROPIC_FOUNDRY|AZURE_OPENAI)_(API_KEY|AUTH_TOKEN|AD_TOKEN)|CLOUDSDK_AUTH_ACCESS_TOKEN"
+    r"|AWS_(BEARER_TOKEN_BEDROCK|SECRET_ACCESS_KEY|SESSION_TOKEN)"
 )
 
 

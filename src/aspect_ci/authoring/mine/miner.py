@@ -320,4 +320,4 @@ def choose_rewriter(project: Project, named: str | None, wanted: bool | None) ->
     endpoint = endpoint_for(model, project.env)
     if wanted or named:
         endpoint.require_key(model)
-    return None if endpoint.key_is_missing else model
+    return None if endpoint.unset else model
