@@ -24,10 +24,10 @@ def with_probe(shop, work):
 
 
 async def scores(tester, task, *texts):
-    baseline = await tester.baseline(task, None)
-    assert not baseline.problem and not baseline.unavailable
-    trials = [await tester.trial(baseline, {"shop/cart.py": text.encode()}) for text in texts]
-    record, results = score(baseline, trials)
+    prepared = await tester.prepare(task, None)
+    assert not prepared.problem and not prepared.unavailable
+    trials = [await tester.trial(prepared, {"shop/cart.py": text.encode()}) for text in texts]
+    record, results = score(prepared, trials)
     assert record.targets == ()
     return [(result.status, result.broken) for result in results]
 

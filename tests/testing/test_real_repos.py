@@ -2,7 +2,7 @@
 
 from support.shop import CART, DROP_OWNERSHIP, FIX, OWN_TESTS, OWNERSHIP, edit, on_import
 
-from aspect_ci.testing.older_tests import kept_tests
+from aspect_ci.testing.older_tests import source_of
 
 RANDOM_IDS = """
 import uuid
@@ -60,20 +60,19 @@ def test_old_tests_in_a_file_that_imports_a_new_name_are_guards_and_not_targets(
     cells = shop.score(
         good=good, stub=on_import("def vat(x): pass"), trade=DROP_OWNERSHIP + good, half=VAT
     )
-    target = ("tests/test_cart.py::test_vat", "tests/test_moved.py::test_moved")
+    target = ("tests/test_cart.py::test_vat",)
     assert [(c.status, c.fixed, c.broken) for c in cells.values()] == [
         ("resolved", target, ()),
         ("unresolved", (), ()),
         ("unresolved", target, OWNERSHIP),
-        ("unresolved", target[:1], ()),
+        ("unresolved", target, ()),
     ]
-    assert (shop.last.tasks[0].targets, shop.last.tasks[0].passing) == (target, 4)
+    assert "test_moved" in min(cells["half"].failures)
+    assert (shop.last.tasks[0].targets, shop.last.tasks[0].passing) == (target, 5)
 
 
-def test_a_test_is_kept_only_while_it_and_what_it_may_use_are_the_same():
-    old = b"import a\nN = 1\ndef test_a(): assert N\nclass T:\n def test_b(s): 1\n def test_c(s): 2"
-    new = old.replace(b"import a", b"import a, b  # both").replace(b": 2", b": 3") + b"\nM = 2"
-    assert kept_tests(old, new) == {"test_a", "T::test_b"}
-    assert kept_tests(old, new.replace(b"N = 1", b"N = 2")) == set()
-    assert kept_tests(old, new.replace(b"class T:", b"class T(Base):")) == {"test_a"}
-    assert kept_tests(old, b"def (") == set()
+def test_a_test_s_text_is_found_in_any_language():
+    python = "@cases(\n  1,\n)\ndef test_a(\n  n,\n):\n  assert n\n\ndef test_ab(): pass\n"
+    assert source_of("test_a", python) == ["@cases(1,)deftest_a(n,):assertn"]
+    script = 'describe("a", () => {\n  it("adds up", () => {\n    go();\n  });\n  it("b");\n});'
+    assert source_of("adds up", script) == ['it("addsup",()=>{go();});']

@@ -60,7 +60,7 @@ def test_an_answer_reaches_nothing_of_the_users_or_of_another_cell(shop, tmp_pat
                 for path in {[str(private), str(shop.root), str(shop.cache / "outcomes")]!r}:
                     assert not os.path.exists(path), path
                 assert sorted(set(os.listdir(".")) - {{".pytest_cache"}}) == [
-                    ".env", "AGENTS.md", "aspect-ci.yaml", "shop", "tests"]
+                    ".env", ".git", "AGENTS.md", "aspect-ci.yaml", "shop", "tests"]
                 assert open(".env").read().split() == ["COLOUR=red"]
                 assert not os.listdir(os.path.expanduser("~"))
                 assert not os.path.exists("/etc/shadow")

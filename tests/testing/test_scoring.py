@@ -153,7 +153,10 @@ def test_hidden_tests_that_import_a_new_name_need_no_solution(shop):
 
 
 def test_a_task_from_history_starts_at_the_parent_and_sees_nothing_later(shop):
-    spy = "\n\ndef test_no_history():\n    import os\n    assert not os.path.exists('.git')\n"
+    spy = (
+        "\n\ndef test_no_history():\n    import subprocess\n"
+        "    assert subprocess.getoutput('git rev-list --all --count') == '1'\n"
+    )
     shop.commit({"tests/test_cart.py": OWN_TESTS + spy})
     cart = (
         (shop.root / "shop/cart.py")

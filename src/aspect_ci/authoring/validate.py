@@ -14,7 +14,7 @@ from aspect_ci.pipeline.arm_text import prompt_kb
 from aspect_ci.pipeline.baselines import baseline_of
 from aspect_ci.pipeline.requests import render_prompts
 from aspect_ci.records.suite import Files, Repo, Suite, Task
-from aspect_ci.testing import Baseline, Tester, WorkerFailed, targets
+from aspect_ci.testing import PreparedTask, Tester, WorkerFailed, targets
 
 REPEATS = 2
 
@@ -28,6 +28,7 @@ class Proof:
     faults: list[str] = field(default_factory=list)  # each makes it unsound
     remarks: list[str] = field(default_factory=list)
     leaks: dict[str, list[str]] = field(default_factory=dict)  # solution lines, by where they show
+    blind_spots: list[str] = field(default_factory=list)  # of the repo's own suite
     hunks: int = 0
     unnoticed: list[str] = field(default_factory=list)
 
@@ -35,7 +36,7 @@ class Proof:
     def verdict(self) -> Literal["sound", "unsound", "unproven"]:
         if self.faults or self.leaks:
             return "unsound"
-        return "sound" if self.has_solution else "unproven"
+        return "sound" if self.has_solution or self.task.is_probe else "unproven"
 
     @property
     def findings(self) -> list[str]:
@@ -55,25 +56,24 @@ def _context(repo: Repo, task: Task, cache: Path) -> dict[str, str]:
     return texts
 
 
-def _check_solution(proof: Proof, baseline: Baseline) -> None:
-    assert baseline.reference
-    if broken := baseline.broken_by_solution:
+def _check_solution(proof: Proof, prepared: PreparedTask) -> None:
+    assert prepared.reference
+    if broken := prepared.broken_by_solution:
         proof.faults.append(f"Its solution breaks {_some(broken)}.")
-    outcome = baseline.reference.attempts[0].outcome
-    failing = {test for test, state in outcome.tests.items() if state in ("failed", "error")}
-    failing = (failing | outcome.uncollected.keys()) - broken - baseline.flaky
-    if failing and baseline.parts[0].role == "hidden":
+    outcome = prepared.reference.effects[0].outcome
+    failing = (outcome.failing | outcome.uncollected.keys()) - broken - prepared.flaky
+    if failing and prepared.groups[0].role == "hidden":
         # A commit's test files also hold older tests, which may need what this machine lacks.
         where = proof.faults if proof.task.patch else proof.remarks
         where.append(f"With its solution, {_some(failing)} still fails.")
 
 
-async def _unnoticed(tester: Tester, proof: Proof, baseline: Baseline, solution: Files) -> None:
+async def _unnoticed(tester: Tester, proof: Proof, prepared: PreparedTask, solution: Files) -> None:
     code = {path: data for path, data in solution.items() if not is_prose(path)}
-    variants = list(without_each_hunk(code, baseline.task.tree.path))
+    variants = list(without_each_hunk(code, prepared.task.tree.path))
     prose = {path: data for path, data in solution.items() if path not in code}
     passed = await asyncio.gather(
-        *(tester.resolves(baseline, prose | less) for _, less in variants)
+        *(tester.resolves(prepared, prose | less) for _, less in variants)
     )
     proof.hunks = len(variants)
     proof.unnoticed = [label for (label, _), same in zip(variants, passed, strict=True) if same]
@@ -84,39 +84,39 @@ async def prove(
 ) -> Proof:
     """The last of the `repeats` further runs is cold, so it also checks the warm workers."""
     proof = Proof(task)
-    baseline = (
-        Baseline(task, problem=task.problem) if task.problem else await baseline_of(tester, task)
+    prepared = (
+        PreparedTask(task, problem=task.problem)
+        if task.problem
+        else await baseline_of(tester, task)
     )
-    if baseline.parts:
-        states = list(baseline.parts[0].untouched.tests.values())
+    if prepared.groups:
+        states = list(prepared.groups[0].untouched.tests.values())
         passed, skipped = states.count("passed"), states.count("skipped")
         proof.untouched = passed, len(states) - passed - skipped, skipped
-    if baseline.problem:
-        sentence = (
-            baseline.problem if task.problem else baseline.problem[0].upper() + baseline.problem[1:]
-        )
-        proof.faults.append(sentence)
+    if cause := prepared.problem or prepared.unavailable:
+        proof.faults.append(cause if task.problem else cause[0].upper() + cause[1:])
         return proof
-    solution = baseline.solution
+    proof.blind_spots = prepared.remarks
+    solution = prepared.solution
     try:
-        if cause := await tester.try_solution_on_own_suite(baseline):
+        if cause := await tester.try_solution_on_own_suite(prepared):
             proof.faults.append(f"The repo's own tests can't run with its solution. {cause}")
             return proof
-        varying = await tester.repeat(baseline, repeats)
+        varying = await tester.repeat(prepared, repeats)
         if solution is not None and hunks:
-            await _unnoticed(tester, proof, baseline, solution)
+            await _unnoticed(tester, proof, prepared, solution)
     except WorkerFailed as error:
         proof.faults.append(str(error))
         return proof
-    proof.targets = tuple(sorted(targets(baseline)))
+    proof.targets = tuple(sorted(targets(prepared)))
     if varying:
         proof.faults.append(f"The result of {_some(varying)} changes from run to run.")
-    if others := baseline.flaky - varying:
+    if others := prepared.flaky - varying:
         proof.remarks.append(f"Left out as flaky: {_some(others)}.")
     if solution is not None:
         proof.has_solution = True
         proof.leaks = leaks(task, solution, _context(repo, task, cache))
-        _check_solution(proof, baseline)
+        _check_solution(proof, prepared)
     return proof
 
 

@@ -11,7 +11,7 @@ from aspect_ci.pipeline.options import RunOptions
 from aspect_ci.records.answer import Unusable
 from aspect_ci.records.suite import Files, Task
 from aspect_ci.suite import Project
-from aspect_ci.testing import Baseline, Tester, probe
+from aspect_ci.testing import PreparedTask, Tester, probe
 
 
 def tester_for(project: Project, scratch: Path, options: RunOptions) -> Tester:
@@ -41,14 +41,16 @@ def solution_of(task: Task) -> Files | None:
     return change.files
 
 
-async def baseline_of(tester: Tester, task: Task) -> Baseline:
+async def baseline_of(tester: Tester, task: Task) -> PreparedTask:
     try:
         solution = solution_of(task)
     except InputError as error:
-        return Baseline(task, problem=str(error))
-    return await tester.baseline(task, solution)
+        return PreparedTask(task, problem=str(error))
+    return await tester.prepare(task, solution)
 
 
-async def baselines_of(tester: Tester, tasks: Iterable[Task], progress: Progress) -> list[Baseline]:
+async def baselines_of(
+    tester: Tester, tasks: Iterable[Task], progress: Progress
+) -> list[PreparedTask]:
     work = (baseline_of(tester, task) for task in tasks)
     return await all_of(work, progress, "Testing tasks untouched")

@@ -16,7 +16,7 @@ from aspect_ci.pipeline.source import AnswerSource
 from aspect_ci.records.answer import Answer, Change, Turn, Unusable
 from aspect_ci.records.base import CellId, TaskKey
 from aspect_ci.records.run import Cell, TaskRecord
-from aspect_ci.testing import Baseline, Score, Tester, Trial, WorkerFailed, score, task_digest
+from aspect_ci.testing import PreparedTask, Score, Tester, Trial, WorkerFailed, score, task_digest
 
 # A task without targets has no part in the verdict. One that was not tried has to count as missing.
 _UNKNOWN_TARGETS = ("(unknown: this task's tests did not run)",)
@@ -69,7 +69,7 @@ async def score_cells(
     return [*unscored.values(), *scored]
 
 
-def unscorable(plan: Plan, baselines: Iterable[Baseline]) -> dict[TaskKey, TaskResult]:
+def unscorable(plan: Plan, baselines: Iterable[PreparedTask]) -> dict[TaskKey, TaskResult]:
     """The results of the tasks whose tests can't judge an answer."""
     found = {}
     for baseline in baselines:
@@ -125,7 +125,7 @@ def _may_repair(request: Request, source: AnswerSource) -> bool:
 
 
 async def _tries(
-    tester: Tester, baseline: Baseline, request: Request, answer: Answer, source: AnswerSource
+    tester: Tester, baseline: PreparedTask, request: Request, answer: Answer, source: AnswerSource
 ) -> list[_Try]:
     """The first try, and then one for each repair turn that is needed."""
     tries: list[_Try] = []
@@ -148,7 +148,7 @@ async def _tries(
 
 
 def _score_task(
-    plan: Plan, baseline: Baseline, tried: list[list[_Try]], source: AnswerSource
+    plan: Plan, baseline: PreparedTask, tried: list[list[_Try]], source: AnswerSource
 ) -> TaskResult:
     record, scores = score(baseline, [one.trial for tries in tried for one in tries])
     in_order, cells = iter(scores), []

@@ -2,7 +2,7 @@
 
 from aspect_ci.records.answer import Answer, Change, Unusable, total_cost, total_usage
 from aspect_ci.records.run import Cell, FirstTry
-from aspect_ci.testing import Baseline, Tester
+from aspect_ci.testing import PreparedTask, Tester
 from aspect_ci.testing.feedback import visible_breaks
 
 _MOST_TESTS = 10
@@ -13,7 +13,7 @@ _AGAIN = (
 
 
 async def feedback_on(
-    tester: Tester, baseline: Baseline, answer: Answer, edit: Change | Unusable
+    tester: Tester, baseline: PreparedTask, answer: Answer, edit: Change | Unusable
 ) -> str:
     """Empty if there is nothing to repair. Raises WorkerFailed."""
     if answer.ending in ("missing", "refused"):

@@ -2,12 +2,12 @@
 
 from aspect_ci.sandbox.bubblewrap import Isolation, probe
 from aspect_ci.sandbox.workers import WorkerFailed
-from aspect_ci.testing.scoring import Baseline, Score, Trial, score, targets, task_digest
+from aspect_ci.testing.scoring import PreparedTask, Score, Trial, score, targets, task_digest
 from aspect_ci.testing.tester import Tester
 
 __all__ = [
-    "Baseline",
     "Isolation",
+    "PreparedTask",
     "Score",
     "Tester",
     "Trial",

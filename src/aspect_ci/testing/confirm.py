@@ -1,29 +1,73 @@
-"""Runs an answer against one part of a task's tests, and repeats whatever differs.
+"""Finds what an answer does to one group of tests, and repeats whatever differs.
 
-Tests run side by side, so one that depends on timing can flip. A break therefore has to repeat
-with the machine to itself, and a test that an answer fixes has to fail that way untouched.
+A break has to repeat, and the test has to keep passing untouched. Runs share the machine, so a
+failure that load could explain has to repeat with the machine to itself.
 """
 
 import asyncio
 import re
-from dataclasses import dataclass, replace
+from collections.abc import Collection
+from dataclasses import dataclass, field, replace
 
 from aspect_ci.records.suite import Files
 from aspect_ci.sandbox.workers import WorkerFailed
-from aspect_ci.testing.jobs import Part
-from aspect_ci.testing.outcome import Outcome, file_of, lies_in
+from aspect_ci.testing.ids import file_of, lies_in
+from aspect_ci.testing.jobs import Role, narrowed
+from aspect_ci.testing.outcome import Outcome
 from aspect_ci.testing.runner import Job, Runner
 
-# Further untouched runs behind a break. All tasks share those of the repo's own suite.
-_UNTOUCHED_REPEATS = {"own": 5, "hidden": 2, "overlaid": 1}
-# Tests can start to fail with the date, so a break is checked against a run from about then.
-_SAME_TIME = 3600
+_UNTOUCHED_REPEATS = {"own": 5, "hidden": 2, "overlaid": 1}  # before a test counts as broken
+_SAME_TIME = 3600  # tests can start to fail with the date, so those repeats are from about then
+_QUICK = 10  # seconds
 _SYNTAX_ERROR = re.compile(r"(?:Syntax|Indentation|Tab)Error: .* \((.+):\d+\)")
+_NEVER_LOAD = re.compile(r"(Name|Import|ModuleNotFound|Syntax|NotImplemented|Reference)Error\b")
+
+
+@dataclass(eq=False)
+class TestGroup:
+    """A job, and what its runs on the untouched repo have shown so far. Tasks may share one."""
+
+    __test__ = False
+
+    role: Role
+    job: Job
+    runner: Runner
+    untouched: Outcome
+    shared: bool  # many answers are likely to need its repeats
+    flaky: set[str] = field(default_factory=set)
+
+    def lost(self, outcome: Outcome) -> set[str]:
+        """What passes untouched and not in this run, and what newly turns the suite red."""
+        before = self.untouched
+        lost = {test for test in before.passing if not outcome.passed(test)}
+        if before.ending != "finished":
+            return lost
+        # A file that did not load untouched says nothing of which tests are new.
+        unloaded = [*before.uncollected, *before.skipped_files]
+        loaded = set(map(file_of, before.tests))
+        junit = bool(self.runner.spec.test_command)
+
+        def was_seen(test: str) -> bool:
+            if file_of(test) in loaded:
+                return True
+            return not any(junit or lies_in(test, place) for place in unloaded)
+
+        lost |= set(filter(was_seen, outcome.failing - before.failing))
+        if self.role != "hidden" and not (junit and lost):
+            new = outcome.uncollected.keys() - before.uncollected.keys()
+            lost |= {place for place in new if not any(lies_in(test, place) for test in lost)}
+        return lost
+
+    def scope_of(self, tests: Collection[str]) -> Job:
+        """The cheapest untouched job that runs them. A whole one serves every answer."""
+        if self.shared and self.untouched.seconds < _QUICK:
+            return self.job
+        return narrowed(self.job, self.runner.spec, tests)
 
 
 @dataclass(frozen=True)
-class Attempt:
-    """How one part went with an answer."""
+class Effect:
+    """What an answer does to one group."""
 
     outcome: Outcome  # without the tests that pass both with it and untouched
     gained: frozenset[str]
@@ -31,8 +75,10 @@ class Attempt:
     wreck: str  # why tests that ran untouched can't be collected or run to the end
 
 
-def _wreck(part: Part, outcome: Outcome, job: Job, junit: bool) -> str:
-    before = part.untouched
+def _wreck(group: TestGroup, outcome: Outcome, job: Job) -> str:
+    before, junit = group.untouched, bool(group.runner.spec.test_command)
+    if outcome.tampered and not before.tampered:
+        return outcome.reason
     for message in (outcome.reason, *outcome.uncollected.values(), *outcome.messages.values()):
         found = _SYNTAX_ERROR.match(message)
         if found and found[1] in job.answer:
@@ -44,93 +90,127 @@ def _wreck(part: Part, outcome: Outcome, job: Job, junit: bool) -> str:
             junit or any(lies_in(t, place) for t in before.tests)
         ):
             return f"{place} can't be collected: {cause}"
-    if set(outcome.tests.values()) == {"error"} and set(before.tests.values()) - {
-        "error",
-        "skipped",
-    }:
+    ran_untouched = set(before.tests.values()) - {"error", "skipped"}
+    if set(outcome.tests.values()) == {"error"} and ran_untouched:
         return f"Every test fails while it is set up: {next(iter(outcome.messages.values()), '')}"
     if junit:  # some runners say nothing of a file that they can't load
-        gone = {file_of(test) for test in before.tests if "::" in test and before.passed(test)}
+        gone = {file_of(test) for test in before.passing if "::" in test}
         if gone := gone - set(map(file_of, outcome.tests)):
             return f"{min(gone)} no longer runs."
     return ""
 
 
-async def _first_run(runner: Runner, part: Part, job: Job) -> Outcome:
+async def _first_run(runner: Runner, group: TestGroup, job: Job) -> Outcome:
     outcome = await runner.run(job)
-    if outcome.ending in ("finished", part.untouched.ending):
+    if outcome.tampered and not group.untouched.tampered:
+        return Outcome(ending="crashed", reason=outcome.tampered, tampered=outcome.tampered)
+    if outcome.ending in ("finished", group.untouched.ending):
         return outcome
     timed_out = outcome.ending == "timeout"
-    if timed_out and part.untouched.seconds < runner.spec.timeout / 4:
+    if timed_out and group.untouched.seconds < runner.spec.timeout / 4:
         return outcome  # no load explains that
     again = await runner.run(job, 1, alone=timed_out)
     return again if again.ending == "finished" else outcome
 
 
-async def _repeating(runner: Runner, job: Job, lost: set[str], wrecked: bool) -> set[str]:
-    if not wrecked and not runner.spec.test_command:
-        files = tuple(sorted(set(map(file_of, lost))))
-        narrow = await runner.run(replace(job, paths=files), 2, alone=True)
-        if narrow.ending == "finished" and not any(map(narrow.passed, lost)):
-            return lost
-    # They may fail only after other tests, so the whole run has the last word.
-    again = await runner.run(job, 2, alone=not wrecked)
-    return {test for test in lost if not again.passed(test)}
+async def _repeat_untouched(
+    group: TestGroup, tests: set[str], attempts: range, since: float = 0, alone: bool = False
+) -> bool:
+    """Marks those that vary as flaky. Returns whether they can do without the other tests."""
+    before = group.untouched
 
+    async def repeat(job: Job) -> list[Outcome]:
+        runs = (group.runner.run(job, number, since=since, alone=alone) for number in attempts)
+        return await asyncio.gather(*runs)
 
-def _fixed(part: Part, outcome: Outcome) -> set[str]:
-    """Those that ran and did not pass untouched, where that may have been by chance."""
-    before = part.untouched
-    ran = before.tests if before.ending == "finished" else ()
-    return {test for test in ran if outcome.passed(test) and not before.passed(test)}
-
-
-async def _with_repeated_fixes(runner: Runner, part: Part, job: Job, outcome: Outcome) -> Outcome:
-    if not (fixed := _fixed(part, outcome)):
-        return outcome
-    again = await runner.run(job, 3)
-    lucky = [test for test in fixed if test in again.tests and not again.passed(test)]
-    tests = outcome.tests | {test: again.tests[test] for test in lucky}
-    return outcome.model_copy(
-        update={"tests": tests, "messages": again.messages | outcome.messages}
-    )
-
-
-async def _check_untouched(
-    runner: Runner, part: Part, outcome: Outcome, wrecked: bool, proven: bool
-) -> None:
-    before, fixed = part.untouched, _fixed(part, outcome)
-    repeats = []
-    if fixed and part.role != "own":
-        repeats.append(runner.run(part.job, 1, alone=True))
-    if part.lost(outcome) or (fixed and (part.role == "own" or not proven)):
-        count = 1 if wrecked else _UNTOUCHED_REPEATS[part.role]
-        since = outcome.created - _SAME_TIME
-        repeats += [runner.run(part.job, 2 + number, since=since) for number in range(count)]
-    for again in await asyncio.gather(*repeats):
+    scope = group.scope_of(tests)
+    if scope != group.job:
+        runs = await repeat(scope)
+        varied = [tests & before.varies_from(again) for again in runs]
+        if all(again.ending == before.ending for again in runs) and not set.intersection(*varied):
+            group.flaky.update(*varied)
+            return True
+    for again in await repeat(group.job):
         if again.ending != before.ending:
             raise WorkerFailed(f"The untouched tests don't always end alike. {again.reason}")
-        part.flaky.update(before.varies_from(again))
+        group.flaky.update(before.varies_from(again))
+    return scope == group.job
 
 
-async def attempt(runner: Runner, part: Part, files: Files, proven: bool = True) -> Attempt:
-    """`proven`: a solution has shown which tests an answer can fix."""
-    job = replace(part.job, answer=files)
-    outcome = await _first_run(runner, part, job)
-    wreck = _wreck(part, outcome, job, junit=bool(runner.spec.test_command))
-    lost = part.lost(outcome)
-    if lost and outcome.ending == "finished":
-        lost = await _repeating(runner, job, lost, bool(wreck))
-        if wreck and not lost:
-            wreck = ""
-    cut_short = bool(wreck) or outcome.ending != "finished"
-    await _check_untouched(runner, part, outcome, cut_short, proven)
-    if not (proven or cut_short or part.role == "own"):
-        outcome = await _with_repeated_fixes(runner, part, job, outcome)
-    news = {
-        test: state
-        for test, state in outcome.tests.items()
-        if not (state == "passed" and part.untouched.passed(test))
-    }
-    gained = frozenset(test for test, state in news.items() if state == "passed")
-    return Attempt(outcome.model_copy(update={"tests": news}), gained, frozenset(lost), wreck)
+def _load_suspects(tests: set[str], *runs: Outcome) -> dict[str, list[str]]:
+    """Those whose failure load could explain, by message: they spent time off the CPU."""
+    waited = tests.intersection(*(run.waited for run in runs))
+    messages = runs[0].messages
+    certain = {messages.get(test, "") for test in tests - waited} - {""}
+    suspects: dict[str, list[str]] = {}
+    for test in sorted(waited):
+        message = messages.get(test, "")
+        if message not in certain and not _NEVER_LOAD.match(message):
+            suspects.setdefault(message or test, []).append(test)
+    return suspects
+
+
+async def _repeat_breaks(
+    runner: Runner, group: TestGroup, job: Job, first: Outcome, lost: set[str], narrow: bool
+) -> set[str]:
+    def still_lost(tests: set[str], again: Outcome) -> set[str]:
+        return tests & group.lost(again)
+
+    async def repeat(tests: set[str], alone: bool = False) -> Outcome:
+        scope = narrowed(job, runner.spec, tests) if narrow else job
+        return await runner.run(scope, 2, alone=alone)
+
+    again = await repeat(lost)
+    if narrow and (again.ending != "finished" or still_lost(lost, again) != lost):
+        narrow = False  # they may fail only after other tests, so the whole run has the last word
+        again = await repeat(lost)
+    lost = still_lost(lost, again)
+    suspects = _load_suspects(lost, first, again) if runner.shares_machine else {}
+    sample = {tests[0] for tests in suspects.values()}
+    if not sample or still_lost(sample, await repeat(sample, alone=True)) == sample:
+        return lost
+    doubtful = {test for tests in suspects.values() for test in tests}
+    return (lost - doubtful) | still_lost(doubtful, await repeat(doubtful, alone=True))
+
+
+async def _confirmed_fixes(
+    runner: Runner, group: TestGroup, job: Job, outcome: Outcome, proven: bool
+) -> Outcome:
+    """A fixed test has to fail untouched again. Without a solution, its fix has to repeat too."""
+    before = group.untouched
+    fixed = (outcome.passing - before.passing) & before.tests.keys()
+    if not fixed or before.ending != "finished" or group.role == "own":
+        return outcome
+    tests = fixed | before.failing if group.role == "hidden" else fixed  # the same for most answers
+    alone = runner.shares_machine and bool(_load_suspects(fixed, before))
+    await _repeat_untouched(group, tests, range(1, 2), alone=alone)
+    if proven or outcome.ending != "finished":
+        return outcome
+    count = _UNTOUCHED_REPEATS[group.role]
+    await _repeat_untouched(group, tests, range(2, 2 + count), outcome.created - _SAME_TIME)
+    again = await runner.run(job, 3)
+    lucky = {test: again.tests[test] for test in (fixed & again.tests.keys()) - again.passing}
+    return outcome.changed(tests=outcome.tests | lucky, messages=again.messages | outcome.messages)
+
+
+async def effect_of(runner: Runner, group: TestGroup, files: Files, proven: bool = True) -> Effect:
+    """`runner` runs the answer. `proven`: a solution has shown which tests an answer can fix."""
+    job = replace(group.job, answer=files)
+    outcome = await _first_run(runner, group, job)
+    wreck, lost = _wreck(group, outcome, job), group.lost(outcome)
+    since = outcome.created - _SAME_TIME
+    if lost and (wreck or outcome.ending != "finished"):
+        # One test shows that the files still load untouched. A crash or a hang needs them all.
+        sample = {min(lost)} if outcome.ending == "finished" else set()
+        await _repeat_untouched(group, sample, range(2, 3), since)
+        if outcome.ending == "finished":
+            lost &= group.lost(await runner.run(job, 2))
+            wreck = wreck if lost else ""
+    elif lost:
+        attempts = range(2, 2 + _UNTOUCHED_REPEATS[group.role])
+        narrow = await _repeat_untouched(group, lost, attempts, since)
+        lost = await _repeat_breaks(runner, group, job, outcome, lost, narrow)
+    outcome = await _confirmed_fixes(runner, group, job, outcome, proven or bool(wreck))
+    same = outcome.passing & group.untouched.passing
+    news = outcome.changed(tests={t: s for t, s in outcome.tests.items() if t not in same})
+    return Effect(news, frozenset(news.passing), frozenset(lost), wreck)

@@ -1,16 +1,23 @@
 """Says why a task's tests can't judge an answer, so that it never gives a row of zeros."""
 
 import re
+from collections.abc import Iterable, Sequence
 from pathlib import PurePosixPath
 
 from aspect_ci.records.suite import Task
+from aspect_ci.sandbox.workers import WorkerFailed
+from aspect_ci.testing.confirm import TestGroup
+from aspect_ci.testing.jobs import own_job, replaced_modules
 from aspect_ci.testing.outcome import Outcome
-from aspect_ci.testing.scoring import Baseline, targets
+from aspect_ci.testing.scoring import PreparedTask, targets
 
 _MISSING_MODULE = re.compile(r"ModuleNotFoundError: No module named '(\w+)'")
 # JavaScript also calls the import of a name that is not written yet a syntax error.
 _MISTYPED = re.compile(r"SyntaxError(?!: (The requested module|Named export) )")
 _NOT_WRITTEN_YET = ("ImportError", "ModuleNotFoundError", "AttributeError")
+_PLACE = re.compile(r" \([^()]+:\d+\)$")
+_DETAIL = re.compile(r"'[^']*'|\"[^\"]*\"|\S*/\S*|\d+")
+_LONGEST_CAUSE = 200
 _REMEDY = "Check `tests`, `install`, `env` and `services` for this repo in the config."
 
 
@@ -35,16 +42,54 @@ def own_suite_problem(task: Task, outcome: Outcome) -> str:
     return f"the repo's own tests can't run untouched. {_cause(outcome)} {_REMEDY}"
 
 
-def own_suite_notes(task: Task, outcome: Outcome) -> list[str]:
-    if outcome.uncollected:
-        first, cause = min(outcome.uncollected.items())
-        return [
-            f"{len(outcome.uncollected)} of {task.repo}'s own test files can't be collected "
-            f"untouched, so they guard nothing. The first is {first}: {cause}"
-        ]
-    if not outcome.tests:
-        return [f"{task.repo} has no tests of its own, so only hidden tests can show a break."]
-    return []
+def groups_problem(prepared: PreparedTask, own: Sequence[TestGroup]) -> str:
+    """What untouched runs of the repo's own tests have against the task.
+
+    Raises WorkerFailed where the machine or the environment is at fault.
+    """
+    task = prepared.task
+    for group in own:
+        outcome, is_whole = group.untouched, group.job == own_job(task)
+        problem = own_suite_problem(task, outcome)
+        if problem and (outcome.unprepared or outcome.ending == "timeout"):
+            raise WorkerFailed(problem)
+        # What hidden files replace may be the only tests, or the very ones that the task mends.
+        if group in prepared.groups and (is_whole or _causes(outcome)) and problem:
+            return problem
+        if is_whole and prepared.solution is None and problem:
+            return problem
+    return ""
+
+
+def _commonest(causes: Iterable[str]) -> str:
+    """Causes count as one if their first lines differ only in places, numbers and quoted text."""
+    alike: dict[str, list[str]] = {}
+    for cause in causes:
+        line = _PLACE.sub("", cause.strip().partition("\n")[0])
+        alike.setdefault(_DETAIL.sub("", line), []).append(line)
+    lines = max(alike.values(), key=len)
+    return f"The commonest cause ({len(lines)}): {lines[0][:_LONGEST_CAUSE].rstrip('.')}."
+
+
+def blind_spots(task: Task, outcomes: Sequence[Outcome]) -> list[str]:
+    """Notes on the repo's own tests that can show no break, from their untouched runs."""
+    failing = {test: found.why_not(test) for found in outcomes for test in sorted(found.failing)}
+    files = {path: cause for found in outcomes for path, cause in found.uncollected.items()}
+    notes = []
+    if failing:
+        notes.append(
+            f"{len(failing)} of {task.repo}'s own tests can't pass untouched, so they guard "
+            f"nothing. {_commonest(failing.values())}"
+        )
+    if files:
+        notes.append(
+            f"{len(files)} of {task.repo}'s own test files can't be collected untouched, so they "
+            f"guard nothing. The first is {min(files)}. {_commonest(files.values())}"
+        )
+    has_none = not replaced_modules(task) and not any(found.tests for found in outcomes)
+    if outcomes and has_none and not files:
+        notes.append(f"{task.repo} has no tests of its own, so only hidden tests can show a break.")
+    return notes
 
 
 def _lacks_library(task: Task, outcome: Outcome) -> str:
@@ -74,28 +119,26 @@ def _unproven_problem(task: Task, outcome: Outcome) -> str:
     return ""
 
 
-def task_problem(baseline: Baseline) -> str:
-    if baseline.task.is_probe:
+def task_problem(prepared: PreparedTask) -> str:
+    if prepared.task.is_probe:
         return ""
-    if not baseline.parts:
+    if not prepared.groups:
         return "it has no tests. Put test files, such as hidden/tests/test_x.py, in its folder."
-    first = baseline.parts[0]
-    if not baseline.reference:
-        if problem := _unproven_problem(baseline.task, first.untouched):
+    first = prepared.groups[0]
+    if not prepared.reference:
+        if problem := _unproven_problem(prepared.task, first.untouched):
             return problem
         may_run = "skipped" in first.untouched.tests.values() or first.untouched.skipped_files
-        if targets(baseline) or may_run:
+        if targets(prepared) or may_run:
             return ""
         return "none of its hidden tests fails untouched. Add one that does, or remove the task."
-    if not baseline.reference.attempts:
-        return f"its solution could not be tested. {baseline.reference.missing}"
-    for part, attempt in zip(baseline.parts, baseline.reference.attempts, strict=False):
-        nothing_passes = not _runs(part.untouched) and not attempt.gained
-        guards = part.role == "overlaid" and _causes(attempt.outcome)
-        if attempt.wreck or attempt.outcome.ending != "finished" or (guards and nothing_passes):
-            cause = attempt.wreck or _cause(attempt.outcome)
+    for group, effect in zip(prepared.groups, prepared.reference.effects, strict=False):
+        nothing_passes = not _runs(group.untouched) and not effect.gained
+        guards = group.role == "overlaid" and _causes(effect.outcome)
+        if effect.wreck or effect.outcome.ending != "finished" or (guards and nothing_passes):
+            cause = effect.wreck or _cause(effect.outcome)
             return f"its tests can't run with its solution. {cause} {_REMEDY}"
-    if targets(baseline):
+    if targets(prepared):
         return ""
-    still = _causes(baseline.reference.attempts[0].outcome)[:1]
+    still = _causes(prepared.reference.effects[0].outcome)[:1]
     return "no test fails untouched and passes with its solution. " + "".join(still)

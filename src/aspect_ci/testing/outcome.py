@@ -2,19 +2,23 @@
 
 import base64
 import time
-from typing import Annotated, Literal
+from collections.abc import Collection, Mapping
+from functools import cached_property
+from typing import Annotated, Any, Literal
 
 from pydantic import Field, TypeAdapter, ValidationError
 
 from aspect_ci.records.base import Record
 from aspect_ci.sandbox.inside.supervise import MAX_OUTPUT, MAX_PROCESSES
+from aspect_ci.testing.ids import ADDRESS, IdCleaner, file_of, lies_in
 from aspect_ci.testing.junit import BadResults, read_junit
-from aspect_ci.testing.steady import ADDRESS, SteadyIds
 
 MAX_MESSAGE = 600
 State = Literal["passed", "failed", "error", "skipped"]
 _WORST_LAST: tuple[State, ...] = ("skipped", "passed", "error", "failed")
 _RAN_TO_THE_END = (0, 1, 5, 6)  # pytest's exit codes
+_NOT_FOUND = 127  # the shell's
+_LONG_ENOUGH_TO_WAIT = 0.01  # seconds, where a runner gives only a test's duration
 _LIMITS = {
     "time": "The tests passed their deadline",
     "memory": "The tests passed their memory limit",
@@ -39,16 +43,49 @@ class Outcome(Record):
     messages: dict[str, str] = {}
     uncollected: dict[str, str] = {}  # file to cause
     skipped_files: dict[str, str] = {}  # likewise, for those that skip themselves as they load
+    waited: frozenset[str] = frozenset()  # tests that did not pass, and spent time off the CPU
+    tampered: str = ""  # why the runner's passes can't be believed
+    unprepared: bool = False  # a service, a `setup` command or the runner itself did not start
     seconds: float = 0
     created: float = Field(default_factory=time.time)
     imports: Imports | None = None
+
+    @cached_property
+    def passing(self) -> set[str]:
+        return {test for test, state in self.tests.items() if state == "passed"}
+
+    @cached_property
+    def failing(self) -> set[str]:
+        return {test for test, state in self.tests.items() if state in ("failed", "error")}
+
+    def changed(self, **fields: Any) -> "Outcome":
+        """`model_copy` would keep the cached sets."""
+        kept = {name: getattr(self, name) for name in Outcome.model_fields}
+        return Outcome.model_construct(**kept | fields)
+
+    def renamed(self, ids: Mapping[str, str]) -> "Outcome":
+        if not ids:
+            return self
+        return self.changed(
+            tests={ids.get(test, test): state for test, state in self.tests.items()},
+            messages={ids.get(test, test): text for test, text in self.messages.items()},
+            waited=frozenset(ids.get(test, test) for test in self.waited),
+        )
+
+    def without(self, files: Collection[str]) -> "Outcome":
+        def rest(found: Mapping[str, str]) -> dict[str, str]:
+            return {test: text for test, text in found.items() if file_of(test) not in files}
+
+        names = ("tests", "messages", "uncollected", "skipped_files")
+        return (
+            self.changed(**{name: rest(getattr(self, name)) for name in names}) if files else self
+        )
 
     def passed(self, test: str) -> bool:
         return self.tests.get(test) == "passed"
 
     def varies_from(self, other: "Outcome") -> set[str]:
-        ids = self.tests.keys() | other.tests.keys()
-        return {test for test in ids if self.passed(test) != other.passed(test)}
+        return self.passing ^ other.passing
 
     def why_not(self, test: str) -> str:
         if test in self.tests:
@@ -64,14 +101,6 @@ class Outcome(Record):
         return f"Not run. {self.reason or 'It was not collected.'}"
 
 
-def file_of(test: str) -> str:
-    return test.partition("::")[0]
-
-
-def lies_in(test: str, place: str) -> bool:
-    return place == "." or f"{file_of(test)}/".startswith(f"{place}/")
-
-
 class Report(Record):
     ending: int | Literal["time", "memory", "output", "processes"]
     seconds: float
@@ -79,10 +108,13 @@ class Report(Record):
     output: str
     events: str
     junit: list[str]
+    paused: bool = False  # the machine stood still for a while, which `seconds` leaves out
 
 
 class _Note(Record):
-    event: Literal["start", "uncollected", "skipped_file", "fatal", "stale"]
+    event: Literal[
+        "start", "uncollected", "skipped_file", "fatal", "stale", "tampered", "unprepared"
+    ]
     id: str = ""
     message: str = ""
 
@@ -92,6 +124,7 @@ class _Test(Record):
     id: str
     state: State
     message: str
+    waited: bool = False
 
 
 class _Finish(Record):
@@ -117,9 +150,10 @@ class _Reader:
         self.uncollected: dict[str, str] = {}
         self.skipped_files: dict[str, str] = {}
         self.imports: Imports | None = None
-        self.finished = self.stale = False
-        self.running = self.fatal = ""
-        self.steady = SteadyIds(report.seconds)
+        self.waited: set[str] = set()
+        self.finished = self.stale = self.unprepared = False
+        self.running = self.fatal = self.tampered = ""
+        self.clean_id = IdCleaner(report.seconds)
 
     def text(self, text: str) -> str:
         """Without what differs from one machine or run to the next."""
@@ -128,8 +162,10 @@ class _Reader:
     def message(self, text: str) -> str:
         return ADDRESS.sub("0x…", self.text(text))[:MAX_MESSAGE]
 
-    def add(self, test: str, state: State, message: str) -> None:
-        test = self.steady(self.text(test))
+    def add(self, test: str, state: State, message: str, waited: bool) -> None:
+        test = self.clean_id(self.text(test))
+        if waited and state != "passed":
+            self.waited.add(test)
         if _WORST_LAST.index(state) >= _WORST_LAST.index(self.tests.get(test, "skipped")):
             self.tests[test] = state
             if message:
@@ -142,7 +178,7 @@ class _Reader:
             except ValidationError:
                 continue
             if isinstance(event, _Test):
-                self.add(event.id, event.state, event.message)
+                self.add(event.id, event.state, event.message, event.waited)
                 self.running = ""
             elif isinstance(event, _Finish):
                 self.finished = event.code in _RAN_TO_THE_END and not self.running
@@ -156,6 +192,10 @@ class _Reader:
                 self.skipped_files[self.text(event.id)] = self.message(event.message)
             elif event.event == "fatal":
                 self.fatal = self.message(event.message)
+            elif event.event == "tampered":
+                self.tampered = f"The test runner was tampered with: {self.message(event.message)}."
+            elif event.event == "unprepared":
+                self.unprepared = True
             else:
                 self.stale = True
 
@@ -172,7 +212,7 @@ class _Reader:
             if case.whole_file:
                 self.uncollected[self.text(case.id)] = self.message(case.message)
             else:
-                self.add(case.id, case.state, case.message)
+                self.add(case.id, case.state, case.message, case.seconds >= _LONG_ENOUGH_TO_WAIT)
         self.finished = bool(self.report.junit)
 
     def reason(self) -> str:
@@ -190,10 +230,9 @@ class _Reader:
 
 def read_report(report: Report, junit: bool) -> Outcome:
     reader = _Reader(report)
+    reader.read_events()
     if junit:
         reader.read_junit()
-    else:
-        reader.read_events()
     if reader.stale:
         return Outcome(ending="stale")
     finished = reader.finished and isinstance(report.ending, int)
@@ -204,6 +243,9 @@ def read_report(report: Report, junit: bool) -> Outcome:
         messages=reader.messages,
         uncollected=reader.uncollected,
         skipped_files=reader.skipped_files,
+        waited=frozenset(reader.waited),
+        tampered=reader.tampered,
+        unprepared=not finished and (reader.unprepared or report.ending == _NOT_FOUND),
         seconds=report.seconds,
         imports=reader.imports,
     )

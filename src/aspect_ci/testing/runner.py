@@ -17,10 +17,10 @@ from aspect_ci.sandbox.bubblewrap import Isolation
 from aspect_ci.sandbox.launch import Workplace, worker_launch
 from aspect_ci.sandbox.slots import Slots
 from aspect_ci.sandbox.workers import Pool, Worker, WorkerFailed
+from aspect_ci.testing.ids import FirstIds
 from aspect_ci.testing.outcome import Imports, Outcome, Report, read_report
-from aspect_ci.testing.renames import FirstIds
 
-_VERSION = 2  # of what a job does; raise it when stored outcomes would no longer hold
+_VERSION = 3  # of what a job does; raise it when stored outcomes would no longer hold
 _START_TIMEOUT = 300
 _MAX_RESTARTS = 6
 _MAX_COMMAND_OUTPUT = 4 << 20
@@ -38,15 +38,17 @@ class Job:
     ignore: tuple[str, ...] = ()
     hidden: Files = field(default_factory=dict)
     answer: Files = field(default_factory=dict)
+    only: tuple[str, ...] = ()  # for pytest: the tests to run, without their parameters
+    muted: tuple[str, ...] = ()  # files that run, as later tests may notice, but are not judged
     cold: bool = False
 
     @property
     def key(self) -> str:
         files = dict(self.answer), dict(self.hidden)
-        return digest(self.tree.digest, self.paths, self.ignore, files)
+        return digest(self.tree.digest, self.paths, self.ignore, self.only, files)
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False)
 class Machine:
     """What all of a run's runners share."""
 
@@ -55,6 +57,7 @@ class Machine:
     isolation: Isolation
     slots: Slots
     pool: Pool
+    first_ids: dict[str, FirstIds] = field(default_factory=dict)  # by tree and hidden files
 
 
 class Runner:
@@ -67,7 +70,6 @@ class Runner:
         self._plans = Store(place.environment.folder / "imports", Imports)
         self._running: dict[str, asyncio.Event] = {}
         self._unstored: dict[str, Outcome] = {}
-        self._first_ids: dict[str, FirstIds] = {}
         self._imports: Imports | None = None
         self._scope = digest(
             _VERSION,
@@ -83,6 +85,10 @@ class Runner:
     @property
     def warm(self) -> bool:
         return self._imports is not None
+
+    @property
+    def shares_machine(self) -> bool:
+        return self._machine.slots.count > 1
 
     async def calibrate(self, jobs: Sequence[Job]) -> None:
         """Runs untouched jobs cold and then warm, and stays warm only if they agree."""
@@ -132,7 +138,8 @@ class Runner:
     ) -> Outcome:
         outcome = await self._outcome(job, mode, attempt, alone, since)
         tests = digest(job.tree.digest, dict(job.hidden))
-        return self._first_ids.setdefault(tests, FirstIds()).restore(outcome)
+        first = self._machine.first_ids.setdefault(tests, FirstIds())
+        return outcome.renamed(first.renamed(outcome.tests)).without(job.muted)
 
     async def _outcome(
         self, job: Job, mode: Mode, attempt: int, alone: bool, since: float
@@ -207,7 +214,10 @@ class Runner:
             yield worker
 
     async def _execute(self, job: Job, mode: Mode) -> Outcome:
+        """A pause can fail tests that have deadlines of their own, so it earns a second try."""
         report = await self._ask(job, mode == "warm", self._message(job, mode))
+        if report.paused:
+            report = await self._ask(job, mode == "warm", self._message(job, mode))
         return read_report(report, junit=bool(self.spec.test_command))
 
     async def _start(self, worker: Worker, job: Job, warm: bool) -> None:
@@ -246,6 +256,8 @@ class Runner:
             "added": [
                 path for path, data in files if data is not None and path not in job.tree.blobs
             ],
+            "edited": list(job.answer),
+            "only": job.only,
             "workdir": spec.workdir,
             "before": self._place.before,
             "arguments": [

@@ -1,8 +1,8 @@
-"""The stage's entry: gives each task a baseline, and tries answers against it."""
+"""The stage's entry: runs each task's tests untouched, and then with each answer."""
 
 import asyncio
 import os
-from collections.abc import Callable, Coroutine
+from collections.abc import Callable, Coroutine, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -18,11 +18,12 @@ from aspect_ci.sandbox.launch import workplace
 from aspect_ci.sandbox.slots import Slots
 from aspect_ci.sandbox.workers import Pool, WorkerFailed
 from aspect_ci.testing import diagnose
-from aspect_ci.testing.confirm import Attempt, attempt
-from aspect_ci.testing.jobs import Part, Role, jobs_for, own_job
-from aspect_ci.testing.older_tests import standing
+from aspect_ci.testing.confirm import Effect, TestGroup, effect_of
+from aspect_ci.testing.jobs import Role, jobs_for, narrowed, own_job
+from aspect_ci.testing.older_breaks import older_breaks
+from aspect_ci.testing.older_tests import OlderTests, older_job
 from aspect_ci.testing.runner import Job, Machine, Runner
-from aspect_ci.testing.scoring import Baseline, Trial, targets
+from aspect_ci.testing.scoring import PreparedTask, Trial, demands, targets
 
 T = TypeVar("T")
 _REPEAT = 2  # the first attempt that repeats an untouched run, as trials do too
@@ -105,159 +106,145 @@ class Tester:
 
         return await self._share(environment.folder, start)
 
-    async def _part(self, runner: Runner, role: Role, job: Job) -> Part:
-        async def start() -> Part:
-            return Part(role, job, await runner.run(job))
+    async def _group(self, task: Task, role: Role, job: Job) -> TestGroup:
+        runner = await self.runner(task)
 
-        return await self._share((runner, role, job.key, job.cold), start)
+        async def start() -> TestGroup:
+            shared = task.solution is None  # a task from history has a tree to itself
+            return TestGroup(role, job, runner, await runner.run(job), shared)
 
-    async def own_suite(self, task: Task) -> Part | None:
+        return await self._share((runner, role, job.key, job.muted, job.cold), start)
+
+    async def own_suite(self, task: Task) -> TestGroup | None:
         """The repo's own tests where the task starts, with nothing laid over them."""
         job = own_job(task)
-        return await self._part(await self.runner(task), "own", job) if job else None
+        return await self._group(task, "own", job) if job else None
 
-    async def baseline(self, task: Task, solution: Files | None) -> Baseline:
+    async def prepare(self, task: Task, solution: Files | None) -> PreparedTask:
         if task.is_probe and not jobs_for(task):
-            return Baseline(task)
+            return PreparedTask(task)
         try:
-            baseline = await self._baseline(task, solution, cold=False)
-            if await self._needs_cold(baseline):
-                baseline = await self._baseline(task, solution, cold=True)
+            prepared = await self._prepare(task, solution, cold=False)
+            if await self._needs_cold(prepared):
+                prepared = await self._prepare(task, solution, cold=True)
         except (InputError, Unavailable, WorkerFailed) as error:
-            return Baseline(task, problem=str(error), unavailable=str(error))
-        return replace(baseline, problem=baseline.problem or diagnose.task_problem(baseline))
+            return PreparedTask(task, unavailable=str(error))
+        prepared.problem = prepared.problem or diagnose.task_problem(prepared)
+        return prepared
 
-    async def _baseline(self, task: Task, solution: Files | None, cold: bool) -> Baseline:
-        runner = await self.runner(task)
-        jobs = jobs_for(task)
-        parts = await asyncio.gather(
+    async def _prepare(self, task: Task, solution: Files | None, cold: bool) -> PreparedTask:
+        groups = await asyncio.gather(
             *(
-                self._part(runner, role, replace(job, cold=cold and role != "own"))
-                for role, job in jobs.items()
+                self._group(task, role, replace(job, cold=cold and role != "own"))
+                for role, job in jobs_for(task).items()
             )
         )
-        parts = [await self._with_standing(task, part) for part in parts]
-        baseline = Baseline(task, tuple(parts), solution)
-        if "own" in jobs or ("overlaid" in jobs and solution is None):
-            own = await self.own_suite(task)
-            if own and (problem := diagnose.own_suite_problem(task, own.untouched)):
-                return replace(baseline, problem=problem)
-            if own:
-                before = own.untouched
-                failing = {test for test in before.tests if not before.passed(test)}
-                baseline = replace(
-                    baseline,
-                    unrelated=frozenset() if "hidden" in jobs else frozenset(failing),
-                    own_notes=tuple(diagnose.own_suite_notes(task, before)),
-                )
-        if solution is not None:
-            with_targets = tuple(part for part in parts if part.role != "own")
-            reference = await self.trial(replace(baseline, parts=with_targets), solution)
-            baseline = replace(baseline, reference=reference)
-        return baseline
+        prepared = PreparedTask(task, tuple(groups), solution)
+        own = [group for group in groups if group.role == "own"]
+        if job := older_job(task, groups):
+            own.append(await self._group(task, "own", job))
+            prepared.older = OlderTests(task, own[-1])
+        prepared.problem = diagnose.groups_problem(prepared, own)
+        prepared.remarks += diagnose.blind_spots(task, [group.untouched for group in own])
+        if solution is not None and not prepared.problem:
+            with_targets = [group for group in groups if group.role != "own"]
+            prepared.reference = Trial(await self._effects(prepared, with_targets, solution))
+        return prepared
 
-    async def _with_standing(self, task: Task, part: Part) -> Part:
-        """Where hidden files keep older tests from loading, the own suite says which ones pass."""
-        before = part.untouched
-        holds_older = part.role == "overlaid" or task.tree.blobs.keys() & set(part.job.paths)
-        loads = before.ending == "finished" and not before.uncollected
-        if loads or part.role == "own" or not holds_older or task.runner.test_command:
-            return part
-        own = await self.own_suite(task)
-        found = standing(task, own.untouched) - before.tests.keys() if own else ()
-        return replace(part, standing=frozenset(found))
-
-    async def _needs_cold(self, baseline: Baseline) -> bool:
+    async def _needs_cold(self, prepared: PreparedTask) -> bool:
         """Calibration sees one task. Another's tests may be the ones that fail only when warm."""
-        runner = await self.runner(baseline.task)
-        solution = baseline.solution
-        if not (runner.warm and solution and baseline.reference and baseline.reference.attempts):
+        runner = await self.runner(prepared.task)
+        solution = prepared.solution
+        if not (runner.warm and solution and prepared.reference and prepared.reference.effects):
             return False
-        part, warm = baseline.parts[0], baseline.reference.attempts[0].outcome
-        failing = [test for test, state in warm.tests.items() if state in ("failed", "error")]
-        if not failing and warm.ending == "finished" and not warm.uncollected:
+        job, warm = prepared.groups[0].job, prepared.reference.effects[0].outcome
+        if not warm.failing and warm.ending == "finished" and not warm.uncollected:
             return False
-        cold = await runner.run(replace(part.job, answer=solution, cold=True))
+        cold = await runner.run(replace(job, answer=solution, cold=True))
         differs = (cold.ending, cold.uncollected.keys()) != (warm.ending, warm.uncollected.keys())
-        return differs or any(map(cold.passed, failing))
+        return differs or any(map(cold.passed, warm.failing))
 
-    async def get_ready(self, baseline: Baseline) -> None:
+    async def get_ready(self, prepared: PreparedTask) -> None:
         """Starts a warm worker for a task while its first answer is on the way."""
-        if not baseline.parts:
-            return
-        runner = await self.runner(baseline.task)
-        if runner.warm:
-            with suppress(WorkerFailed):  # the first job will say why
-                async with self._machine.slots.take(), runner.worker(baseline.parts[0].job, True):
-                    pass
+        for group in prepared.groups[:1]:
+            if group.runner.warm:
+                with suppress(WorkerFailed):  # the first job will say why
+                    async with self._machine.slots.take(), group.runner.worker(group.job, True):
+                        pass
 
-    async def trial(self, baseline: Baseline, files: Files) -> Trial:
-        if not baseline.parts:
-            return Trial()
-        runner = await self.runner(baseline.task)
-        proven = baseline.task.patch is not None or baseline.task.solution is not None
-
-        async def one(part: Part) -> Attempt:
-            found = await attempt(runner, part, files, proven)
-            if part.role == "own" and found.lost and not found.wreck:
-                await self.try_solution_on_own_suite(baseline)
-            return found
-
-        results = await asyncio.gather(*map(one, baseline.parts), return_exceptions=True)
-        attempts = []
-        for result in results:
-            if isinstance(result, WorkerFailed):
-                return Trial(missing=str(result))
+    async def _effects(
+        self, prepared: PreparedTask, groups: Sequence[TestGroup], files: Files
+    ) -> tuple[Effect, ...]:
+        runner = await self.runner(prepared.task)
+        proven = prepared.solution is not None
+        work = (effect_of(runner, group, files, proven) for group in groups)
+        effects = []
+        for result in await asyncio.gather(*work, return_exceptions=True):
             if isinstance(result, BaseException):
                 raise result
-            attempts.append(result)
-        return Trial(tuple(attempts))
+            effects.append(result)
+        return tuple(effects)
 
-    async def try_solution_on_own_suite(self, baseline: Baseline) -> str:
+    async def trial(self, prepared: PreparedTask, files: Files) -> Trial:
+        if not prepared.groups:
+            return Trial()
+        try:
+            effects = await self._effects(prepared, prepared.groups, files)
+            if prepared.groups[-1].role == "own" and effects[-1].lost and not effects[-1].wreck:
+                await self.try_solution_on_own_suite(prepared)
+            runner = await self.runner(prepared.task)
+            return Trial(effects, await older_breaks(runner, prepared, files, effects))
+        except WorkerFailed as failure:
+            return Trial(missing=str(failure))
+
+    async def try_solution_on_own_suite(self, prepared: PreparedTask) -> str:
         """Excuses what the solution breaks too, which matters once an answer breaks something.
 
         Returns why the suite can't run with the solution, in which case nothing is excused.
         """
-        if baseline.solution is None or (own := baseline.parts[-1]).role != "own":
+        if prepared.solution is None or (own := prepared.groups[-1]).role != "own":
             return ""
-        found = await attempt(await self.runner(baseline.task), own, baseline.solution)
-        if not (cause := found.wreck or found.outcome.reason):
-            baseline.excused.update(found.lost)
+        [effect] = await self._effects(prepared, [own], prepared.solution)
+        if not (cause := effect.wreck or effect.outcome.reason):
+            prepared.excused.update(effect.lost)
         return cause
 
-    async def repeat(self, baseline: Baseline, times: int) -> set[str]:
-        """Runs a task's tests again, the last time cold. Returns those that did not hold."""
-        if not baseline.parts:
-            return set()
-        runner = await self.runner(baseline.task)
-        wanted = targets(baseline)
+    async def repeat(self, prepared: PreparedTask, times: int) -> set[str]:
+        """Runs a task's tests again, the last time cold. Returns its hidden ones that varied.
 
-        async def varying(job: Job) -> set[str]:
-            runs = [runner.run(job, _REPEAT + number) for number in range(times - 1)]
-            runs += [runner.run(replace(job, cold=True), _REPEAT + times), runner.run(job)]
+        A task from history repeats only its targets: the rest are the repo's, and many.
+        """
+        wanted, from_history = targets(prepared), prepared.task.solution is not None
+
+        async def varying(runner: Runner, job: Job, tests: set[str] | None = None) -> set[str]:
+            scope = narrowed(job, runner.spec, tests) if tests else job
+            runs = [runner.run(scope, _REPEAT + number) for number in range(times - 1)]
+            runs += [runner.run(replace(scope, cold=True), _REPEAT + times), runner.run(job)]
             *again, first = await asyncio.gather(*runs)
-            return set().union(*map(first.varies_from, again))
+            varied: set[str] = set().union(*map(first.varies_from, again))
+            if scope != job and tests:  # they may only need the tests that come before them
+                return await varying(runner, job) if varied & tests else set()
+            return varied
 
         found: set[str] = set()
-        for part in baseline.parts:
-            if part.role == "own":
-                part.flaky.update(await varying(part.job))
-            elif part is baseline.parts[0] or wanted & part.untouched.tests.keys():
-                jobs = [part.job, replace(part.job, answer=baseline.solution or {})]
-                varied = set().union(*await asyncio.gather(*map(varying, jobs)))
-                part.flaky.update(varied)
-                found |= part.flaky if part.role == "hidden" else varied & wanted
+        for group, asked in zip(prepared.groups, demands(prepared), strict=True):
+            if group.role == "own" and not from_history:
+                group.flaky.update(await varying(group.runner, group.job))
+            elif group.role != "own" and (asked.targets or group is prepared.groups[0]):
+                jobs = [group.job, replace(group.job, answer=prepared.solution or {})]
+                tests = asked.targets if from_history else None
+                work = (varying(group.runner, job, tests) for job in jobs)
+                varied = set().union(*await asyncio.gather(*work))
+                group.flaky.update(varied)
+                found |= group.flaky if group.role == "hidden" else varied & wanted
         return found
 
-    async def resolves(self, baseline: Baseline, files: Files) -> bool:
+    async def resolves(self, prepared: PreparedTask, files: Files) -> bool:
         """A quick look that confirms nothing, and stops at the first run that says no."""
-        runner = await self.runner(baseline.task)
-        wanted, left_out = targets(baseline), baseline.broken_by_solution | baseline.flaky
-        for part in baseline.parts:
-            outcome = await runner.run(replace(part.job, answer=files))
-            if part.lost(outcome) - left_out:
+        runner = await self.runner(prepared.task)
+        left_out = prepared.broken_by_solution | prepared.flaky
+        for group, asked in zip(prepared.groups, demands(prepared), strict=True):
+            outcome = await runner.run(replace(group.job, answer=files))
+            if group.lost(outcome) - left_out or {*asked.targets, *asked.kept} - outcome.passing:
                 return False
-            wanted = {test for test in wanted if not outcome.passed(test)}
-            if wanted and part.role == "hidden" and baseline.parts[-1].role == "own":
-                return False
-        return not wanted
+        return True

@@ -65,7 +65,7 @@ async def check(project: Project, repo: str, options: RunOptions) -> Checked:
         return Checked(repo)
     outcome = own.untouched
     problem = diagnose.own_suite_problem(task, outcome)
-    notes = () if problem else tuple(diagnose.own_suite_notes(task, outcome))
+    notes = () if problem else tuple(diagnose.blind_spots(task, [outcome]))
     return Checked(repo, outcome, problem, notes)
 
 

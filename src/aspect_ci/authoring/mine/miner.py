@@ -235,7 +235,7 @@ class Miner:
         except InputError as error:
             return str(error)
         narrow = replace(task, runner=task.runner.model_copy(update={"tests": ()}))
-        return (await self._tester.baseline(narrow, solution)).problem
+        return (await self._tester.prepare(narrow, solution)).problem
 
     def _added(self, candidate: Candidate, paths: Iterable[str]) -> str:
         return "\n".join(self._log.changed_lines(candidate.commit, tuple(paths)).added)

@@ -22,6 +22,7 @@ def command(
 
     from aspect_ci.authoring.validate import prove_all
     from aspect_ci.common.errors import CheckFailed
+    from aspect_ci.common.log_text import log_text
     from aspect_ci.common.progress import progress_display
     from aspect_ci.common.scratch import scratch_folder
     from aspect_ci.pipeline.baselines import tester_for
@@ -46,6 +47,8 @@ def command(
         for proof in proofs
     ]
     print(plain_table(_HEADERS, rows, wrap_last=60))
+    for note in dict.fromkeys(note for proof in proofs for note in proof.blind_spots):
+        print(f"\n{log_text(note)}")
     counts = Counter(proof.verdict for proof in proofs)
     print(f"\n{counts['sound']} sound, {counts['unproven']} unproven, {counts['unsound']} unsound.")
     if counts["unproven"]:

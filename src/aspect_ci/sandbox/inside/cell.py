@@ -12,11 +12,10 @@ import shutil
 import subprocess
 import sys
 import tempfile
-import time
 import traceback
 from typing import Any
 
-from . import isolate, tree
+from . import isolate, repository, tree
 from .channel import Channel
 from .supervise import MAX_OUTPUT, Supervisor
 
@@ -40,24 +39,34 @@ def _shadows_loaded_module(job: dict[str, Any]) -> bool:
     return False
 
 
+def _is_file_or_link(path: str) -> bool:
+    return os.path.isfile(path) or os.path.islink(path)
+
+
 def _run_tests(job: dict[str, Any], root: str, results: int, preloaded: set[str] | None) -> int:
     os.chdir(root)
+    if git := shutil.which("git"):
+        repository.commit(git, list(filter(_is_file_or_link, job["tracked"])))
     warm = job["warm"] and preloaded is not None and not _shadows_loaded_module(job)
     os.chdir(job["workdir"])
     for command in job["before"]:
         if code := subprocess.call(command, shell=True):
             print(f"`{command}` exited with {code}")
+            os.write(results, b'{"event": "unprepared"}\n')
             return code
     if job["command"]:
         for old in glob.glob(job["junit"], recursive=True) if job["junit"] else ():
             os.unlink(old)
         os.execv("/bin/sh", ["sh", "-c", job["command"]])
     if not warm:
-        os.set_inheritable(results, True)
+        options = _unnamed_file()  # they may be too long for an argument
+        with open(options, "w", closefd=False) as file:
+            json.dump({**job, "files": [], "tracked": []}, file)
+        for handle in (results, options):
+            os.set_inheritable(handle, True)
         launch = os.path.join(os.path.dirname(__file__), "launch.py")
-        options = json.dumps({key: job[key] for key in ("arguments", "survey")})
         os.execv(
-            sys.executable, [sys.executable, launch, "run_pytest", root, str(results), options]
+            sys.executable, [sys.executable, launch, "run_pytest", root, str(results), str(options)]
         )
     from . import run_pytest
 
@@ -86,7 +95,9 @@ def _run(
     preloaded: set[str] | None,
 ) -> dict[str, Any]:
     nested = config["isolation"] == "nested"
-    sources = tree.lay(root, [f"{config['trees']}/{job['tree']}", config["built"]], job["files"])
+    start = f"{config['trees']}/{job['tree']}"
+    sources = tree.lay(root, [start, config["built"]], job["files"])
+    job["tracked"] = sorted({*tree.files_in(start), *(path for path, _ in job["files"])})
     # Bytecode holds its path, so it is only of use where every cell has the same one.
     same_path = root == config["project"]
     lacking = tree.restore_bytecode(sources, config["bytecode"]) if same_path else {}
@@ -96,7 +107,6 @@ def _run(
     output, results = _unnamed_file(), _unnamed_file()
     in_memory = {"nested": ["/tmp"], "single": [*isolate.PRIVATE, root], "none": []}
     supervisor = Supervisor(job["timeout"], job["memory"], in_memory[config["isolation"]])
-    started = time.monotonic()
     process = os.fork()
     if not process:
         code = 1
@@ -115,7 +125,6 @@ def _run(
             finally:
                 os._exit(code)
     ending = supervisor.wait(process, [output, results], channel.abandoned)
-    seconds = time.monotonic() - started
     if job["trusted"]:
         tree.save_bytecode(lacking, f"/proc/self/fd/{bytecode}")
     tail = os.pread(output, job["tail"], max(0, os.fstat(output).st_size - job["tail"]))
@@ -123,7 +132,8 @@ def _run(
     workdir = glob.escape(os.path.join(root, job["workdir"]))
     return {
         "ending": ending,
-        "seconds": seconds,
+        "seconds": supervisor.seconds,
+        "paused": supervisor.paused,
         "root": root,
         "output": tail.decode(errors="replace"),
         "events": events.decode(errors="replace"),

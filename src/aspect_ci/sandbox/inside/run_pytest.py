@@ -6,6 +6,7 @@ import importlib
 import json
 import os
 import sys
+import time
 import traceback
 from contextlib import nullcontext
 from typing import Any, Callable, Generator
@@ -13,8 +14,11 @@ from typing import Any, Callable, Generator
 import pytest
 
 from . import imports
+from .tampering import TamperCheck
 
 MAX_MESSAGE = 1000
+_WAIT = 0.005  # seconds off the CPU, past which load may have changed a test's result
+_RETRIED = ("rerun", "retried")  # as pytest-rerunfailures and pytest-retry report a try
 _RANK = {"": 0, "skipped": 1, "passed": 2, "error": 3, "failed": 4}
 Wrapper = Generator[None, Any, None]
 # Every test runs, in this process and in file order, whatever the repo's own options say.
@@ -37,14 +41,20 @@ def _why_skip(report: Any) -> str:
 class Recorder:
     """A pytest plugin. Test ids are node ids, with the path taken from the repo's root."""
 
-    def __init__(self, root: str, write: Callable[..., None]) -> None:
+    def __init__(self, root: str, write: Callable[..., None], only: list[str]) -> None:
         self._root = root
+        self._only = set(only)
+        self._clock = time.clock_gettime  # tests replace the usual clocks
+        self._idle_at_start = 0.0
         self._write = write
         self._ids: dict[str, str] = {}
         self._state = self._message = self._fallback = ""
 
     def _path(self, node: Any) -> str:
         return os.path.relpath(getattr(node, "path", None) or node.fspath, self._root)
+
+    def _idle(self) -> float:
+        return self._clock(time.CLOCK_MONOTONIC) - self._clock(time.CLOCK_THREAD_CPUTIME_ID)
 
     def _describe(self, error: BaseException) -> str:
         """The error, and the last place in the repo that it passed through."""
@@ -82,6 +92,15 @@ class Recorder:
     def pytest_itemcollected(self, item: Any) -> None:
         self._ids[item.nodeid] = f"{self._path(item)}::{item.nodeid.partition('::')[2]}"
 
+    @pytest.hookimpl(trylast=True)
+    def pytest_collection_modifyitems(self, items: list[Any]) -> None:
+        def is_wanted(item: Any) -> bool:
+            name = item.nodeid.partition("::")[2].partition("[")[0]
+            return f"{self._path(item)}::{name}" in self._only
+
+        if self._only:
+            items[:] = filter(is_wanted, items)
+
     @pytest.hookimpl(hookwrapper=True)
     def pytest_runtest_protocol(self, item: Any) -> Wrapper:
         # Files outside pytest's rootdir can share a node id, and plugins can change one.
@@ -97,9 +116,13 @@ class Recorder:
 
     def pytest_runtest_logstart(self, nodeid: str) -> None:
         self._state = self._message = self._fallback = ""
+        self._idle_at_start = self._idle()
         self._write(event="start", id=self._ids.get(nodeid, nodeid))
 
     def pytest_runtest_logreport(self, report: Any) -> None:
+        if report.outcome in _RETRIED:  # only the last try counts
+            self._state = self._message = self._fallback = ""
+            return
         # Subtests report under their parent's id, and the parent may then say that it passed.
         if report.failed:
             state = "failed" if report.when == "call" else "error"
@@ -115,7 +138,8 @@ class Recorder:
     def pytest_runtest_logfinish(self, nodeid: str) -> None:
         state = self._state or "skipped"
         message = "" if state == "passed" else self._message or self._fallback[:MAX_MESSAGE]
-        self._write(event="test", id=self._ids.get(nodeid, nodeid), state=state, message=message)
+        test, waited = self._ids.get(nodeid, nodeid), self._idle() - self._idle_at_start > _WAIT
+        self._write(event="test", id=test, state=state, message=message, waited=waited)
 
 
 def warm_up() -> None:
@@ -151,14 +175,21 @@ def run(job: dict[str, Any], root: str, results: int, preloaded: set[str] | None
     sys.argv = [os.path.join(os.path.dirname(pytest.__file__), "__main__.py"), *arguments]
     sys.argv += job["arguments"]
     sys.path.insert(0, os.getcwd())  # as `python -m pytest` does
+    plugins = [
+        Recorder(root, write, job["only"]),
+        TamperCheck(root, job["edited"], lambda cause: write(event="tampered", message=cause)),
+    ]
     with watch:
-        code = int(pytest.main(sys.argv[1:], plugins=[Recorder(root, write)]))
+        code = int(pytest.main(sys.argv[1:], plugins=plugins))
     write(event="finish", code=code)
     return code
 
 
 def main() -> None:
-    root, results, job = sys.argv[2], int(sys.argv[3]), json.loads(sys.argv[4])
+    root, results = sys.argv[2], int(sys.argv[3])
+    with open(int(sys.argv[4])) as options:
+        options.seek(0)
+        job = json.load(options)
     os.set_inheritable(results, False)
     code = run(job, root, results, None)
     sys.stdout.flush()

@@ -13,6 +13,7 @@ from .isolate import exit_code
 MAX_OUTPUT = 64 << 20
 MAX_PROCESSES = 1000
 _INTERVAL = 0.05
+_PAUSE = 2  # seconds between two looks, past which the machine must have stood still
 _PAGE = os.sysconf("SC_PAGE_SIZE")
 
 
@@ -54,7 +55,8 @@ def _output(process: int, handles: list[int]) -> int:
 
 class Supervisor:
     def __init__(self, timeout: float, memory: int, memory_folders: list[str]) -> None:
-        self._deadline = time.monotonic() + timeout
+        self._timeout, self._last_look = timeout, time.monotonic()
+        self.seconds, self.paused = 0.0, False
         self._folders = memory_folders
         self._allowed = (memory << 20) + _used(memory_folders)
         signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGCHLD])
@@ -64,6 +66,7 @@ class Supervisor:
         try:
             while True:
                 signal.sigtimedwait([signal.SIGCHLD], _INTERVAL)
+                self._count_time()
                 while (ended := os.waitpid(-1, os.WNOHANG))[0]:
                     if ended[0] == process:
                         return exit_code(ended[1])
@@ -74,8 +77,14 @@ class Supervisor:
         finally:
             _end_all()
 
+    def _count_time(self) -> None:
+        now = time.monotonic()
+        gap, self._last_look = now - self._last_look, now
+        self.paused |= gap > _PAUSE
+        self.seconds += _INTERVAL if gap > _PAUSE else gap
+
     def _passed(self, process: int, outputs: list[int]) -> str:
-        if time.monotonic() > self._deadline:
+        if self.seconds > self._timeout:
             return "time"
         if _output(process, outputs) > MAX_OUTPUT:
             return "output"

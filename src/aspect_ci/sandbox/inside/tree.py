@@ -58,6 +58,15 @@ def _clear(path: str, root: str) -> None:
         os.unlink(path)
 
 
+def files_in(folder: str, inside: str = "") -> list[str]:
+    """Files and links, by their paths from the folder."""
+    found = []
+    for entry in os.scandir(f"{folder}/{inside}"):
+        path = inside + entry.name
+        found += files_in(folder, f"{path}/") if entry.is_dir(follow_symlinks=False) else [path]
+    return found
+
+
 def lay(root: str, layers: list[str], files: list[tuple[str, str | None]]) -> list[str]:
     """Fills `root` from `layers` (the first wins), then `files`. Returns its Python files."""
     sources: list[str] = []

@@ -16,14 +16,12 @@ import subprocess
 import tempfile
 from typing import IO, Any
 
-from . import isolate, tree
+from . import isolate, repository, tree
 from .channel import Channel
 from .supervise import Supervisor
 
 _TAIL = 20_000
 _NOT_A_NAME = re.compile(r"[\x00-\x1f\x7f\\\ud800-\udfff]")
-_GIT_ENV = {"GIT_CONFIG_NOSYSTEM": "1", "HOME": "/nowhere", "LC_ALL": "C"}
-_GIT_ENV.update({f"GIT_{role}_DATE": "1577836800 +0000" for role in ("AUTHOR", "COMMITTER")})
 # What tools leave behind, also in a repo that does not ignore it.
 _LITTER = (
     "__pycache__ *.pyc .pytest_cache .mypy_cache .ruff_cache .hypothesis .coverage .coverage.* "
@@ -32,8 +30,7 @@ _LITTER = (
 
 
 def _git(job: dict[str, Any], *args: str) -> list[str]:
-    output = subprocess.check_output([job["git"], *args], env=_GIT_ENV)
-    return os.fsdecode(output).split("\0")[:-1]
+    return os.fsdecode(repository.run_git(job["git"], *args)).split("\0")[:-1]
 
 
 def _stamp(path: str) -> str | None:
@@ -54,11 +51,7 @@ def _stamp(path: str) -> str | None:
 def _prepare(job: dict[str, Any], output: IO[bytes]) -> tuple[dict[str, str | None], set[str]]:
     """The stamps of the repo's files, and the other files that were there before the agent."""
     tree.lay(job["root"], [job["tree"]], [])
-    _git(job, "init", "-q", "--template=", "-b", "main")
-    with open(".git/config", "a") as config:
-        config.write("[user]\nname = tester\nemail = tester@example.com\n[gc]\nauto = 0\n")
-    _git(job, "-c", "core.compression=0", "-c", "core.safecrlf=false", "add", "--all", "--force")
-    _git(job, "commit", "-q", "--allow-empty", "-m", "Start")
+    repository.commit(job["git"], tree.files_in(job["tree"]))
     tree.lay(job["root"], [job["built"]], [])
     for command in job["before"]:
         subprocess.run(
@@ -71,7 +64,6 @@ def _prepare(job: dict[str, Any], output: IO[bytes]) -> tuple[dict[str, str | No
             timeout=job["setup_timeout"],
         )
     others = _git(job, "ls-files", "-z", "--others")
-    os.makedirs(".git/info", exist_ok=True)
     with open(".git/info/exclude", "w", errors="surrogateescape") as file:
         file.writelines(f"{pattern}\n" for pattern in _LITTER.split())
         file.writelines("/" + re.sub(r"([*?[\\ ])", r"\\\1", path) + "\n" for path in others)
