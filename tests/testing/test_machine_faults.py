@@ -35,6 +35,12 @@ def test_a_pause_longer_than_the_timeout_costs_an_answer_nothing(shop, tmp_path)
     assert load_run(shop.out).cells[0].status == "resolved"
 
 
+def test_an_install_that_fails_gives_missing_cells_and_its_cause(shop):
+    shop.commit({"requirements.txt": "this is no requirement\n"})
+    [cell] = shop.run(*shop.record(a=FIX), code=3).cells
+    assert (cell.status, "building the environment failed" in cell.reason) == ("missing", True)
+
+
 def test_a_task_whose_setup_fails_is_missing_and_not_left_out(shop):
     shop.configure(repo={"setup": ["test -e ready"]})
     fix = (

@@ -185,7 +185,6 @@ def test_a_task_from_history_starts_at_the_parent_and_sees_nothing_later(shop):
     [
         ({"tests/conftest.py": "import not_installed\n"}, "not_installed"),
         ({"tests/test_cart.py": "def test_a(database): pass\n"}, "database"),
-        ({"requirements.txt": "this is no requirement\n"}, "building the environment failed"),
         (
             {"tasks/shop/discount/hidden/tests/test_discount.py": "def test_a(): pass\n"},
             "no test fails",
