@@ -84,11 +84,14 @@ class ToolModels(CallingModels):
     def __init__(self, script, edits):
         super().__init__()
         self.script, self.edits = script, edits
+        self.skill = None  # to load instead, for an agent that has a tool for it
 
     def _decide(self, call):
         sent = json.dumps(call.body)
         if any(f'"type": {kind}' in sent for kind in _RESULTS):
             return Says(DONE)
+        if self.skill and '"name": "Skill"' in sent:
+            return Uses(json.dumps({"skill": self.skill}), tool="Skill")
         if '"name": "Bash"' in sent:
             return Uses(json.dumps({"command": self.script}), tool="Bash")
         arguments = json.dumps({"cmd": self.script, "yield_time_ms": 30_000})

@@ -28,7 +28,7 @@ def lines_of(texts: Iterable[str]) -> set[str]:
 
 def telling_lines(placement: Placement, tree: Tree, request: str) -> set[str]:
     """The KB's lines, less those that could also arrive from the request or from the code."""
-    lines = lines_of(placement.files[path] for path in placement.kb)
+    lines = lines_of(placement.texts)
     asked = " ".join(request.split())
     lines = {line for line in lines - lines_of([request]) if len(line) < _LONG or line not in asked}
     for path in tree.blobs if lines else ():

@@ -23,6 +23,7 @@ class Preset(Record):
     effort: tuple[str, ...] = ()
     each_kb: tuple[str, ...] = ()
     each_file: tuple[str, ...] = ()
+    with_settings: tuple[str, ...] = ()
     env: dict[str, str] = {}
     cloud_env: dict[str, str] = {}
     files: dict[str, str] = {}
@@ -47,13 +48,16 @@ def _filled(text: str, model: ModelSpec, file: str = "") -> str:
     )
 
 
-def arguments_of(model: ModelSpec, kb: Iterable[str], files: Iterable[str]) -> list[str]:
+def arguments_of(
+    model: ModelSpec, kb: Iterable[str], files: Iterable[str], has_settings: bool
+) -> list[str]:
     preset = preset_of(model)
     return [
         *(_filled(word, model) for word in preset.arguments),
         *(_filled(word, model) for word in preset.effort if model.effort),
         *(_filled(word, model, file) for file in kb for word in preset.each_kb),
         *(_filled(word, model, file) for file in files for word in preset.each_file),
+        *(preset.with_settings if has_settings else ()),
         *model.args,
     ]
 

@@ -8,17 +8,19 @@ from aspect_ci.agents.install import install
 from aspect_ci.agents.presets import RELAY_PORT, variables_of
 from aspect_ci.agents.program import find_program
 from aspect_ci.agents.relay import Relay
+from aspect_ci.agents.skills import loaded
 from aspect_ci.answers import Request
 from aspect_ci.answers.gateway import Gateway, NoAnswer
 from aspect_ci.answers.session import Session
 from aspect_ci.common.errors import InputError
+from aspect_ci.common.file_roles import is_agent_code
 from aspect_ci.common.store import digest, write_atomically
 from aspect_ci.common.text import without_surrogates
 from aspect_ci.edits.kinds import MAX_CHANGE, MAX_FILES
 from aspect_ci.pipeline.plan import Plan
 from aspect_ci.records.answer import AgentWork, Answer, total_usage
 from aspect_ci.records.model import ModelSpec
-from aspect_ci.records.run import Cell
+from aspect_ci.records.run import Cell, SkillUse
 from aspect_ci.sandbox.agent_host import Left, Visit
 from aspect_ci.sandbox.bubblewrap import toolchain
 from aspect_ci.testing import Tester, WorkerFailed
@@ -89,13 +91,17 @@ class AgentRuns:
         project, model = self._plan.project, request.model
         task = self._plan.tasks[request.cell.repo, request.cell.task]
         brief = self._plan.briefs[request.cell]
+        files = brief.placement.files
         installed = await install(model, project.cache)
         path = (await self._tester.runner(task)).place.env["PATH"]
         program = find_program(model, self._plan.suite.scripts, installed, path, toolchain)
         return Visit(
             task=task,
             removed=brief.placement.removed,
-            files=brief.placement.files,
+            files=files,
+            executable={
+                p for p, text in files.items() if is_agent_code(p) or text.startswith("#!")
+            },
             command=(*program.command, *brief.arguments),
             request=request.prompt.text,
             env=variables_of(model),
@@ -126,7 +132,7 @@ class AgentRuns:
             unseen=marks(lines - arrival.seen),
             transcript=relay.transcript.text(missing or stopped or "Finished.", left.output),
             commands=relay.activity.commands,
-            skills=relay.activity.skills,
+            skills=loaded(relay.activity.skills, placement.skills),
         )
         said = [exchange.text for exchange in exchanges if exchange.text.strip()]
         return Answer(
@@ -140,14 +146,21 @@ class AgentRuns:
 
 
 def with_relay_facts(plan: Plan, cell: Cell, work: AgentWork) -> Cell:
-    """Adds which KB text reached the model, and writes the transcript."""
+    """Adds which KB text and changed skills reached the model, and writes the transcript."""
     update: dict[str, object] = {}
     if cell.status != "missing":
         seen, lines = set(work.seen), {*work.seen, *work.unseen}
-        against = {}
+        here, against = plan.briefs.placement(cell.id), {}
+        changed: set[str] = set()
         for other in (arm for c in plan.suite.contrasts if (arm := c.other(cell.arm))):
-            own = lines - set(marks(lines_of(plan.briefs.kb_texts(cell.id._replace(arm=other)))))
-            against[other] = bool(seen & own) if own else None
+            there = plan.briefs.placement(cell.id._replace(arm=other))
+            own = lines - set(marks(lines_of(there.texts)))
+            # A change to a hook, or to when a skill is offered, acts without being quoted.
+            unknown = not own or (here.wiring != there.wiring and not seen & own)
+            against[other] = None if unknown else bool(seen & own)
+            changed.update(n for n, skill in here.skills.items() if skill != there.skills.get(n))
+        if work.skills is not None:
+            update["skills"] = {n: SkillUse(loaded=n in work.skills) for n in sorted(changed)}
         update["kb_seen"] = bool(seen) if lines else None
         update["change_seen"] = next(iter(against.values()), update["kb_seen"])
         update["change_seen_against"] = dict(list(against.items())[1:])

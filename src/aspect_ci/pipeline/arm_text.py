@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
+from aspect_ci.common.agent_setup import is_setup
 from aspect_ci.common.git import is_shallow
 from aspect_ci.common.store import Store, digest
 from aspect_ci.records.base import Record
@@ -31,7 +32,8 @@ def kb_of(repo: Repo, arm: Arm, tree: Tree, cache: Path) -> Mapping[str, str]:
 
 def prompt_kb(repo: Repo, arm: Arm, tree: Tree, cache: Path) -> Mapping[str, str]:
     """A model can't follow an `@` import as an agent does, so it is given those files too."""
-    return {**kb_of(repo, arm, tree, cache), **arm.imported}
+    kb = {path: text for path, text in kb_of(repo, arm, tree, cache).items() if not is_setup(path)}
+    return {**kb, **arm.imported}
 
 
 def with_generated(repo: Repo, cache: Path) -> Repo:

@@ -5,8 +5,10 @@ from dataclasses import dataclass
 from aspect_ci.agents.placement import Placement, Placer
 from aspect_ci.agents.presets import arguments_of, preset_of, variables_of
 from aspect_ci.agents.program import files_elsewhere
+from aspect_ci.common.file_roles import agent_file
 from aspect_ci.common.store import digest
 from aspect_ci.pipeline.arm_text import kb_of
+from aspect_ci.pipeline.setup_notes import unmeasured_notes
 from aspect_ci.records.answer import Prompt
 from aspect_ci.records.base import CellId
 from aspect_ci.records.model import ModelSpec
@@ -62,23 +64,24 @@ class Briefs:
         self._models = suite.arm_models
         self._agents = {m: _identity(m, suite) for m in self._models.values() if m.agent}
         self._briefs: dict[tuple[str, str, str, str], Brief] = {}
-        self.notes: list[str] = []
+        self.notes = unmeasured_notes(suite)
         for repo in suite.repos if self._agents else ():
             self._add(repo)
 
     def __getitem__(self, cell: CellId) -> Brief:
         return self._briefs[cell.repo, cell.task, cell.model, cell.arm]
 
-    def kb_texts(self, cell: CellId) -> list[str]:
-        """The KB that the cell's agent finds. Empty if the cell has no agent."""
+    def placement(self, cell: CellId) -> Placement:
+        """Empty if the cell has no agent."""
         brief = self._briefs.get(cell[:4])
-        return [brief.placement.files[path] for path in brief.placement.kb] if brief else []
+        return brief.placement if brief else Placement(frozenset(), {}, (), "")
 
     def _add(self, repo: Repo) -> None:
         by_tree: dict[str, list[Task]] = {}
         for task in repo.tasks:
             by_tree.setdefault(task.tree.digest, []).append(task)
         unlisted: set[str] = set()
+        left_out: dict[str, None] = {}
         for tasks in by_tree.values():
             placer = Placer(repo, tasks[0].tree, self._project.root)
             unlisted.update(placer.unlisted)
@@ -86,10 +89,13 @@ class Briefs:
                 kb = kb_of(repo, arm, tasks[0].tree, self._project.cache)
                 for (label, name), model in self._models.items():
                     if name == arm.name and model.agent:
-                        placement = placer.place(arm, kb, preset_of(model))
+                        placement = placer.place(arm, kb, model)
+                        left_out |= dict.fromkeys(placement.fitted.left_out)
                         for task in tasks:
                             key = repo.name, task.id, label, name
                             self._briefs[key] = self._brief(model, task, placement)
+        if left_out:
+            self.notes.append(f"Left out of the agents' sandbox: {'; '.join(left_out)}.")
         if unlisted:
             self.notes.append(
                 f"No arm's agent was given {', '.join(sorted(unlisted)[:5])}: add such files to "
@@ -98,7 +104,8 @@ class Briefs:
 
     def _brief(self, model: ModelSpec, task: Task, placement: Placement) -> Brief:
         files = [path for path in _start_files(task) if not placement.holds(path)]
-        arguments = tuple(arguments_of(model, placement.kb, files))
+        kinds = {entry.kind for entry in map(agent_file, placement.setup) if entry}
+        arguments = tuple(arguments_of(model, placement.kb, files, bool(kinds - {"skill"})))
         runner = task.runner.model_dump(mode="json", exclude={"tests", "timeout", "memory"})
         whole = digest(self._agents[model], placement.digest, arguments, runner)
         return Brief(_request(task), placement, arguments, whole)

@@ -40,6 +40,11 @@ class FirstTry(Record):
     broken: NonNegativeInt
 
 
+class SkillUse(Record):
+    loaded: bool
+    wanted: bool | None = None  # whether the request is one that it is for; None if no rule says
+
+
 class Cell(Record):
     repo: str
     task: str
@@ -70,6 +75,7 @@ class Cell(Record):
     # in several contrasts, the later ones are in the mapping, by the other arm.
     change_seen: bool | None = None
     change_seen_against: dict[str, bool | None] = {}
+    skills: dict[str, SkillUse] = {}  # agents: those of its arm that differ in the other arm
     transcript: str = ""  # agents: a path relative to the run's folder
 
     @property

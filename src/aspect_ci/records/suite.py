@@ -160,6 +160,9 @@ class Arm:
     # only the other side imports.
     imported: Mapping[str, str] = field(default_factory=dict)
     beside: Mapping[str, str] = field(default_factory=dict)
+    scripts: Mapping[str, str] = field(
+        default_factory=dict
+    )  # that its hooks run, from its repo's root
     own: bool = False  # it is a version of the repo's own KB
     model: ModelChange | None = None
 

@@ -9,6 +9,7 @@ from aspect_ci.report.blocks import Block, Code, Fold, Heading, Link, Listing, P
 from aspect_ci.report.console import console
 from aspect_ci.report.limits import Limits
 from aspect_ci.report.markdown import markdown
+from aspect_ci.report.skills import skills_loaded
 
 # In UTF-8 bytes, which are never fewer than characters however GitHub counts them.
 COMMENT_BYTES = 65_536 - 512  # the rest is for the hidden marker
@@ -38,6 +39,7 @@ def _body(figures: Figures, room: Limits, upright: bool = False) -> list[Block]:
     return [
         *sections.notices(figures, room),
         *sections.results(figures, room, upright),
+        *skills_loaded(figures.run, room),
         *sections.regressions(figures, room),
     ]
 

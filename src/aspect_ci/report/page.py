@@ -10,6 +10,7 @@ from aspect_ci.report.assets import asset
 from aspect_ci.report.blocks import Block, Heading, Line, Listing, Paragraph, plain
 from aspect_ci.report.html_blocks import html_blocks, html_line
 from aspect_ci.report.limits import Limits
+from aspect_ci.report.skills import skills_loaded
 
 _ROOM = Limits(rows=50, folded=200, per_task=3, width=300)
 _MOST_CHARTS = 12  # of each kind
@@ -74,6 +75,7 @@ def _parts(figures: Figures) -> list[tuple[str, str, str]]:
         from aspect_ci.report.page_data import page_data
 
         tables = [*sections.results(figures, _ROOM), *sections.efficiency(figures, _ROOM)]
+        tables += skills_loaded(figures.run, _ROOM)
         results = _charts(figures) + html_blocks(tables)
         data = escape.script_data(page_data(figures))
         grid = f'{asset("grid.html")}<script type="application/json" id="data">{data}</script>'

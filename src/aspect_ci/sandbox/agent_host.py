@@ -31,6 +31,7 @@ class Visit:
     task: Task
     removed: Collection[str]  # from the task's tree
     files: Mapping[str, str]  # added to it
+    executable: Collection[str]  # of those
     command: Sequence[str]
     request: str  # its standard input
     env: Mapping[str, str]
@@ -63,6 +64,8 @@ def _lay_out(visit: Visit, built: Path, folder: Path) -> dict[str, Path]:
     for path, text in visit.files.items():
         with (folder / "tree" / path).open("x", encoding="utf-8") as file:
             file.write(text)
+        if path in visit.executable:
+            (folder / "tree" / path).chmod(0o755)
     shutil.copytree(built, folder / "built", symlinks=True)
     mounts = {DATA: folder}
     for number, (path, data) in enumerate(visit.scripts.items()):

@@ -2,6 +2,7 @@
 
 import os
 import posixpath
+import re
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -9,8 +10,16 @@ from pathlib import Path
 
 from pydantic import ConfigDict
 
+from aspect_ci.common.agent_setup import (
+    command_of,
+    from_agent_folder,
+    hook_lists,
+    is_setup,
+    paths_in,
+    settings_in,
+)
 from aspect_ci.common.errors import InputError
-from aspect_ci.common.file_roles import is_agent_pattern
+from aspect_ci.common.file_roles import is_agent_code, is_agent_pattern
 from aspect_ci.common.kb_imports import imports_in
 from aspect_ci.records.base import Record
 from aspect_ci.records.run import Contrast
@@ -19,6 +28,7 @@ from aspect_ci.suite.project import Project
 from aspect_ci.suite.schema import GENERATED, ArmConfig
 from aspect_ci.suite.snapshot import holds_solutions
 from aspect_ci.suite.source import Located, Source
+from aspect_ci.suite.unmeasured import changed_instructions, foreign_code, notes_on
 from aspect_ci.suite.versions import (
     MAX_KB,
     CommitFiles,
@@ -31,6 +41,7 @@ from aspect_ci.suite.versions import (
 from aspect_ci.suite.yaml_file import did_you_mean, parse_model
 
 _IMPORT_DEPTH = 5  # as far as Claude Code follows them
+_SCRIPT = re.compile(r"(?!.*\.\./)(.*\.(py|(ba|z)?sh|[cm]?[jt]s|rb|pl)|(.*/)?hooks/[\w-]+)")
 
 
 class _EarlierRepo(Record):
@@ -60,10 +71,12 @@ class Arms:
         self._files = WorkingFiles(project.top, project.in_git)
         self._found: dict[tuple[Version, str], list[str]] = {}
         self._solved: dict[tuple[Version, str], bool] = {}
+        self._given: set[str] = set()  # files that arms hold without `kb` naming them
         self._head: Version = self._files
         self._base: Version | None = None
         self._earlier: _EarlierConfig | None = None
         self.base_commit = self.head_commit = ""
+        self._withheld: set[str] = set()  # code that `head` changes, and that is not taken from it
         if head:
             self._head, self.head_commit = self._version("--head", head)
         if base:
@@ -121,12 +134,32 @@ class Arms:
         return _Definition(f"arms.{name}", kb, arm.template or own.template)
 
     def _arm(self, name: str, definition: _Definition, version: Version) -> Arm:
-        paths: dict[str, str] = {}  # a file that two names lead to is given once
+        kb = self._files_of(definition, version)
+        scripts = self._hook_scripts(kb, version)
+        if version is self._head and version is not self._files:
+            # What an agent would run never comes from the commit that `--head` names.
+            source = self._base or self._files
+            trusted = self._files_of(definition, source)
+            withheld = foreign_code(kb, trusted)
+            kb = {path: text for path, text in kb.items() if path not in withheld}
+            kb |= {path: text for path, text in trusted.items() if path in withheld}
+            offered, scripts = scripts, self._hook_scripts(kb, source)
+            self._withheld |= withheld | {p for p in offered if offered[p] != scripts.get(p)}
+        template = None
+        if definition.template and (found := self._find(version, definition.template)):
+            template = Template(found[0], read_text(version, found[0]))
+        imported = self._imports({p: text for p, text in kb.items() if not is_setup(p)}, version)
+        return Arm(name, kb, template, GENERATED in definition.kb, imported, scripts=scripts)
+
+    def _files_of(self, definition: _Definition, version: Version) -> dict[str, str]:
+        """By path from the config's folder."""
+        paths: dict[str, str] = {}
         for pattern in definition.kb:
             for path in self._find(version, pattern) if pattern != GENERATED else ():
-                paths.setdefault(resolve(version, path), path)
+                # A file with two names is given once, but each agent needs its name for a skill.
+                paths.setdefault(path if is_setup(path) else resolve(version, path), path)
         kb, size = {}, 0
-        version.expect(paths)
+        version.expect(resolve(version, path) for path in paths)
         for path in paths.values():
             text = read_text(version, path)
             if (size := size + len(text.encode())) > MAX_KB:
@@ -135,15 +168,24 @@ class Arms:
                     f"{MAX_KB >> 20} MB. Narrow its patterns."
                 )
             kb[os.path.relpath(self._project.top / path, self._project.root)] = text
-        template = None
-        if definition.template and (found := self._find(version, definition.template)):
-            template = Template(found[0], read_text(version, found[0]))
-        return Arm(name, kb, template, GENERATED in definition.kb, self._imports(kb, version))
+        return kb
+
+    def _hook_scripts(self, kb: dict[str, str], version: Version) -> dict[str, str]:
+        """They go with the hooks, as a task from history may start before they were written."""
+        places = {
+            name.removesuffix(from_agent_folder(name)) + path: path
+            for name, text in kb.items()
+            for hooks in hook_lists(settings_in(name, text))
+            for path in paths_in(" ".join(map(command_of, hooks)))
+            if _SCRIPT.fullmatch(path)
+        }
+        return {places[name]: text for name, text in self._texts(sorted(places), version).items()}
 
     def _texts(self, names: Iterable[str], version: Version) -> dict[str, str]:
         """Those of the files that this version has, in the repository and outside its tasks."""
         paths = {name: posixpath.normpath(f"{self._project.folder}/{name}") for name in names}
         ignored = version.ignored(list(paths.values()))
+        self._given.update(paths.values())
         return {
             name: read_text(version, path)
             for name, path in paths.items()
@@ -158,6 +200,7 @@ class Arms:
         new = kb
         for _ in range(_IMPORT_DEPTH):
             names = {name for path, text in new.items() for name in imports_in(path, text)}
+            names = {name for name in names if not is_agent_code(name)}
             new = self._texts(sorted(names - kb.keys() - found.keys()), version)
             found |= new
         return found
@@ -236,6 +279,16 @@ class Arms:
 
         return tuple(map(contrast, later))
 
+    def notes(self) -> list[str]:
+        """About what a pull request changes, and no arm shows. Ask after `of`."""
+        outside: set[str] = set()
+        if self._base:
+            held = self.paths() | self._given
+            outside = changed_instructions(
+                self._base, self._head, lambda v, path: not (path in held or self._barred(v, path))
+            )
+        return notes_on(self._withheld, outside, self._project.name)
+
     def paths(self) -> set[str]:
         """Every file that any arm of any repo is made of, from the repository's root."""
         config = self._project.config
@@ -259,6 +312,7 @@ class Arms:
 def _same(a: Arm, b: Arm) -> bool:
     def content(arm: Arm) -> object:
         template = arm.template and arm.template.text
-        return list(arm.kb.items()), template, arm.generated, arm.imported
+        in_order = [path for path in arm.kb if not is_setup(path)]
+        return in_order, arm.kb, template, arm.generated, arm.imported, arm.scripts
 
     return content(a) == content(b)

@@ -112,6 +112,7 @@ def load_suite(project: Project, selection: Selection, scratch: Path) -> Suite:
             )
     same = [name for name, found in arms.items() if not found]
     note = f"Not run, as this changes neither its KB nor its template: {', '.join(same)}."
+    unchanged = [note if repos else _what_is_measured(project, same)] if same else []
     models = choose_models(project.config.models, selection.models, selection.provider)
     explicit = {
         "models": selection.models,
@@ -130,5 +131,5 @@ def load_suite(project: Project, selection: Selection, scratch: Path) -> Suite:
         repos=tuple(repos),
         contrasts=all_arms.contrasts(selection.arms),
         explicit=frozenset(name for name, given in explicit.items() if given),
-        notes=(note if repos else _what_is_measured(project, same),) if same else (),
+        notes=(*all_arms.notes(), *unchanged),
     )

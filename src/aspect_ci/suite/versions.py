@@ -33,6 +33,7 @@ class Version(Protocol):
     def names(self, folder: str) -> Iterable[str]: ...
     def read(self, path: str) -> bytes: ...
     def ignored(self, paths: list[str]) -> set[str]: ...
+    def listing(self) -> Iterable[str]: ...
     def expect(self, paths: Iterable[str]) -> None:
         """Says that these are about to be read, which git does far quicker together."""
         return
@@ -69,6 +70,10 @@ class WorkingFiles(Version):
         if not self._in_git or not paths:
             return set()
         return {path for path in paths if within(path, self._ignored)}
+
+    def listing(self) -> Iterable[str]:
+        options = ("-z", "--cached", "--others", "--exclude-standard")
+        return os.fsdecode(git(self.top, "ls-files", *options)).split("\0")[:-1]
 
     @cached_property
     def _ignored(self) -> set[str]:
@@ -145,6 +150,9 @@ class CommitFiles(Version):
     def ignored(self, paths: list[str]) -> set[str]:
         return set()
 
+    def listing(self) -> Iterable[str]:
+        return self._entries
+
 
 def _outside(path: str) -> bool:
     return f"{path}/".startswith(("../", "/"))
@@ -204,7 +212,10 @@ def _is_stray(path: str) -> bool:
 
 def find(version: Version, root: str, pattern: str, barred: Callable[[str], bool]) -> list[str]:
     """The files that a pattern from `root` names. A folder stands for all that is in it."""
-    if found := _find(version, root, pattern, barred):
+    found = _find(version, root, pattern, barred)
+    if is_agent_pattern(pattern) and pattern.endswith("skills/**"):  # a skill is often a link
+        found = sorted({*found, *_find(version, root, f"{pattern[:-2]}*/**", barred)})
+    if found:
         return _for_agents(version, pattern, found) if is_agent_pattern(pattern) else found
     try:  # braces may span folders, as in `{docs/a.md,kb/b.md}`
         choices = [one for one in bracex.expand(pattern.replace("\\", "/")) if one != pattern]
