@@ -6,7 +6,7 @@ from pathlib import Path
 
 import rattler
 
-PROGRAMS = ["act ==0.2.87", "actionlint ==1.7.12"]
+PROGRAMS = ["act ==0.2.87", "actionlint ==1.7.12", "go-nocgo ==1.26.3"]
 
 
 async def main(folder):

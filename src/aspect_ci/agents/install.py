@@ -26,7 +26,7 @@ def _steps(model: ModelSpec, cache: Path, folder: Path) -> Steps:
         named.setdefault(index, []).append(name)
     commands, tools = [], []
     if "pypi" in named:
-        python = find_python(model.label, python_request(preset.python or None, ""), cache)
+        python = find_python(model.label, python_request(preset.python, ""), cache)
         tools.append(toolchains.programs([python]))
         venv = str(folder / "venv")
         commands += [

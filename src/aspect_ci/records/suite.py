@@ -7,6 +7,7 @@ from functools import cached_property
 from pathlib import Path, PurePosixPath
 from typing import Annotated, Literal, Self
 
+from packaging.requirements import InvalidRequirement, Requirement
 from pydantic import (
     AfterValidator,
     BeforeValidator,
@@ -30,6 +31,15 @@ def _inside_repo(text: str) -> str:
     if path.is_absolute() or ".." in path.parts or text[1:2] == ":":
         raise ValueError(f'"{text}" is outside the repo; write a path from its root')
     return str(path)
+
+
+def _requirements(lines: tuple[str, ...]) -> tuple[str, ...]:
+    for line in lines:
+        try:
+            Requirement(line)
+        except InvalidRequirement:
+            raise ValueError(f'"{line}" is no requirement; write one such as "six>=1.16"') from None
+    return lines
 
 
 def _as_list(value: object) -> object:
@@ -61,6 +71,9 @@ class RunnerSpec(Record):
     )
     install: Texts | None = Field(
         None, description="Shell commands that fill the environment, in place of detection."
+    )
+    packages: Annotated[Texts, AfterValidator(_requirements)] = Field(
+        (), description="Python packages to add, if the install leaves them out."
     )
     env: dict[str, str] = Field({}, description="Variables for the tests. ${NAME} is expanded.")
     services: Annotated[tuple[Literal["postgres", "redis"], ...], OneOrMore] = Field(

@@ -10,9 +10,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from packaging.requirements import Requirement
-from packaging.utils import canonicalize_name
-
 from aspect_ci.common.errors import Unavailable
 from aspect_ci.sandbox import toolchains
 from aspect_ci.sandbox.build import as_of_settings
@@ -24,18 +21,6 @@ from aspect_ci.sandbox.recipe.changes import Changes
 _NOT_FOR_US = re.compile(
     r"no usable\s+wheels|no\s+wheels|Wheels are required|lack of valid\s+authentication|\bE40[13]\b"
 )
-
-
-def lacking(environment: Environment, requirements: Sequence[str]) -> list[str]:
-    """Those that the environment does not meet already."""
-    versions = environment.versions()
-
-    def is_met(requirement: Requirement) -> bool:
-        version = versions.get(canonicalize_name(requirement.name))
-        fits = version is not None and requirement.specifier.contains(version, prereleases=True)
-        return fits and not requirement.extras
-
-    return [line for line in requirements if not is_met(Requirement(line))]
 
 
 async def _first_that_works(installer: Installer, choices: Sequence[Steps]) -> None:

@@ -139,7 +139,7 @@ class AnswerInstalls:
             found = changes(environment.repo, self._spec, tree, answered, projects)
         except (InputError, TypeError, AttributeError) as error:
             raise AnswerDoesNotInstall(_reason("A manifest is invalid:", error)) from None
-        found.python = added_packages.lacking(environment, found.python)
+        found.python = environment.lacking(found.python)
         found.packaging &= bool(environment.own_packages())
         if not (environment.installed.uses_node or any(environment.modules.iterdir())):
             found.npm = {}

@@ -90,7 +90,7 @@ class Build:
         # Tests of a copied install would never see an answer.
         copied = [str(own.folder) for own in layout.installed_from_tree() if not own.editable]
         more = [["uv", "pip", "install", "--no-deps", "--reinstall", "-e", p] for p in copied]
-        if missing := [name for name in self.recipe.needs if name not in layout.versions()]:
+        if missing := layout.lacking(self.recipe.needs):
             more.append(["uv", "pip", "install", *missing])
         if any(layout.packages.glob(_MAVEN_ORIGINS)):  # offline, Maven refuses a mirror's files
             more.append(["find", str(layout.packages), "-name", "_remote.repositories", "-delete"])

@@ -22,8 +22,8 @@ from aspect_ci.sandbox.layout import Environment
 from aspect_ci.sandbox.services import find_service
 from aspect_ci.sandbox.toolchains import Tools
 
-_TO_JUNIT = Path(__file__).with_name("reporters") / "to_junit.py"
-_TO_JUNIT_MOUNT = "/aspect/to_junit.py"
+_REPORTERS = Path(__file__).with_name("reporters")
+_REPORTERS_MOUNT = "/aspect/reporters"
 # By default jest-junit leaves the file out of a test's id, and omits a file that won't load.
 _JEST_JUNIT = {
     "JEST_JUNIT_SUITE_NAME": "{filepath}",
@@ -110,7 +110,9 @@ def workplace(
         env |= _JEST_JUNIT
     if runner.test_command:
         env["NODE_JUNIT"] = f"{INSIDE if isolation == 'none' else INSIDE_MOUNT}/node_junit.mjs"
-        env["TO_JUNIT"] = str(_TO_JUNIT) if isolation == "none" else _TO_JUNIT_MOUNT
+        reporters = _REPORTERS if isolation == "none" else _REPORTERS_MOUNT
+        env["TO_JUNIT"] = f"{reporters}/to_junit.py"
+        env["UNITTEST_JUNIT"] = f"{reporters}/unittest_junit.py"
     known = {**env, "REPO": str(environment.project)}
     env |= {name: Template(value).safe_substitute(known) for name, value in runner.env.items()}
     if "PYTHONPATH" in env:
@@ -125,7 +127,7 @@ def workplace(
         environment,
         env,
         tuple(dict.fromkeys(read)),
-        {_TO_JUNIT_MOUNT: _TO_JUNIT, **mounts},
+        {_REPORTERS_MOUNT: _REPORTERS, **mounts},
         (*before, *runner.setup),
     )
 

@@ -93,6 +93,17 @@ class Layout:
         names = (folder.stem.partition("-") for folder in self.distributions())
         return {canonicalize_name(name): version for name, _, version in names if version}
 
+    def lacking(self, requirements: Iterable[str]) -> list[str]:
+        """Those that are not met already."""
+        versions = self.versions()
+
+        def is_met(wanted: Requirement) -> bool:
+            version = versions.get(canonicalize_name(wanted.name))
+            fits = version is not None and wanted.specifier.contains(version, prereleases=True)
+            return fits and not wanted.extras
+
+        return [line for line in requirements if not is_met(Requirement(line))]
+
     def installed_from_tree(self) -> list[LocalPackage]:
         found = []
         for file in self.venv.glob("lib/*/site-packages/*.dist-info/direct_url.json"):

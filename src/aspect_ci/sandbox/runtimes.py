@@ -22,6 +22,7 @@ from aspect_ci.sandbox.index_settings import installer_variables
 from aspect_ci.sandbox.toolchains import Tools, installed, node_at
 
 _TIMEOUT = 600
+_RUNNER_TOOLS = "/opt/hostedtoolcache"
 _NODE_MIRROR = "https://nodejs.org/dist"
 _NODE_MACHINES = {"x86_64": "x64", "aarch64": "arm64"}
 
@@ -30,27 +31,32 @@ def _matches(version: str, wanted: str) -> bool:
     return f"{version.removeprefix('v')}.".startswith(f"{wanted.removeprefix('v')}.")
 
 
-def python_request(wanted: str | None, requires: str) -> str:
-    """The path of a Python at hand, or else a version for uv to find.
+def nearest_python(requires: str) -> str:
+    """Our own minor version if the repo allows it, and otherwise the nearest that it does."""
+    try:
+        allowed = SpecifierSet(requires)
+    except InvalidSpecifier:
+        allowed = SpecifierSet()
+    ours = sys.version_info.minor
+    minors = sorted(range(8, 20), key=lambda minor: abs(minor - ours))
+    fitting = [minor for minor in minors if f"3.{minor}.99" in allowed]
+    return f"3.{ours if platform.python_version() in allowed or not fitting else fitting[0]}"
 
-    With none `wanted`, it is our own if the repo allows that, and otherwise the nearest.
-    """
-    ours = platform.python_version()
-    if wanted is None:
-        try:
-            allowed = SpecifierSet(requires)
-        except InvalidSpecifier:
-            allowed = SpecifierSet()
-        minors = sorted(range(8, 20), key=lambda minor: abs(minor - sys.version_info.minor))
-        fitting = [f"3.{minor}" for minor in minors if f"3.{minor}.99" in allowed]
-        wanted = ours if ours in allowed or not fitting else fitting[0]
-    if _matches(ours, wanted):
+
+def python_request(wanted: str | None, requires: str) -> str:
+    """The path of a Python at hand, or else a version for uv to find."""
+    wanted = wanted or nearest_python(requires)
+    if _matches(platform.python_version(), wanted):
         return str(Path(sys.executable).resolve())
     pyenv = Path(os.environ.get("PYENV_ROOT", Path.home() / ".pyenv"), "versions")
+    runners = Path(os.environ.get("RUNNER_TOOL_CACHE", _RUNNER_TOOLS), "Python")
     if re.fullmatch(r"[\d.]+", wanted):  # pyenv's shims refuse a version that is not selected
-        for folder in (pyenv / wanted, *sorted(pyenv.glob(f"{wanted}.*"), reverse=True)):
-            if os.path.exists(folder / "bin/python"):
-                return str(folder / "bin/python")
+        for place, below in ((pyenv, "bin/python"), (runners, "*/bin/python")):
+            names = os.listdir(place) if os.access(place, os.R_OK) else ()
+            fitting = [n for n in names if re.fullmatch(r"\d+(\.\d+)*", n) and _matches(n, wanted)]
+            for name in sorted(fitting, key=Version, reverse=True):
+                for program in (place / name).glob(below):
+                    return str(program)
     return wanted
 
 
@@ -95,7 +101,7 @@ def _nodes_at_hand(downloads: Path) -> list[tuple[Version, Path]]:
         home / ".volta": "tools/image/node/*/bin/node",
         home / ".asdf": "installs/nodejs/*/bin/node",
         home / ".local/share/mise": "installs/node/*/bin/node",
-        Path(os.environ.get("RUNNER_TOOL_CACHE", "/opt/hostedtoolcache")): "node/*/*/bin/node",
+        Path(os.environ.get("RUNNER_TOOL_CACHE", _RUNNER_TOOLS)): "node/*/*/bin/node",
     }
     return [
         (Version(version[0]), program)

@@ -61,13 +61,20 @@ def groups_problem(prepared: PreparedTask, own: Sequence[TestGroup]) -> str:
     return ""
 
 
-def _commonest(causes: Iterable[str]) -> str:
-    """Causes count as one if their first lines differ only in places, numbers and quoted text."""
+def by_cause(causes: Iterable[str]) -> list[list[str]]:
+    """Commonest first. Causes are alike if their first lines differ only in their details."""
     alike: dict[str, list[str]] = {}
     for cause in causes:
-        line = _PLACE.sub("", cause.strip().partition("\n")[0])
-        alike.setdefault(_DETAIL.sub("", line), []).append(line)
-    lines = max(alike.values(), key=len)
+        alike.setdefault(_DETAIL.sub("", _first_line(cause)), []).append(cause)
+    return sorted(alike.values(), key=len, reverse=True)
+
+
+def _first_line(cause: str) -> str:
+    return _PLACE.sub("", cause.strip().partition("\n")[0])
+
+
+def _commonest(causes: Iterable[str]) -> str:
+    lines = list(map(_first_line, by_cause(causes)[0]))
     return f"The commonest cause ({len(lines)}): {lines[0][:_LONGEST_CAUSE].rstrip('.')}."
 
 

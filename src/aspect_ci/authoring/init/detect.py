@@ -2,86 +2,113 @@
 
 import posixpath
 import re
-from collections import Counter
-from collections.abc import Iterable
-from contextlib import suppress
-from pathlib import Path, PurePosixPath
+from collections.abc import Collection, Iterable, Iterator
+from pathlib import PurePosixPath
+from typing import NamedTuple
 
-from aspect_ci.authoring.init.npm import npm_command
+from aspect_ci.authoring.init import npm, versions
+from aspect_ci.authoring.init.npm import JUNIT
+from aspect_ci.authoring.init.python import pytest_settings
 from aspect_ci.common.errors import InputError
 from aspect_ci.common.file_roles import is_test_file, is_test_module
-from aspect_ci.common.git import GitError, git
+from aspect_ci.records.suite import Tree
+from aspect_ci.sandbox.recipe.folder import Folder
+from aspect_ci.sandbox.toolchains import languages_in
 
 _PYTHON = ("pyproject.toml", "setup.py", "setup.cfg", "requirements.txt", "Pipfile", "manage.py")
-_PYTEST_SETTINGS = ("pyproject.toml", "pytest.ini", "pytest.toml", "setup.cfg", "tox.ini")
 _SCRIPT = re.compile(r"\.[cm]?[jt]sx?$")
-_ASIDE = re.compile(r"(^|/)(examples?|docs?|vendor|third_party|node_modules)/")
-_NO_SERVER = re.compile(r"connect|resolve|translate host|(DATABASE|REDIS)_URL", re.IGNORECASE)
-# What a failure says of each server, and the client libraries for it.
-_SERVICES = {
-    "postgres": (
-        r"psycopg|asyncpg|postgres|\b5432\b|DATABASE_URL",
-        'psycopg|asyncpg|postgres|"pg"',
-    ),
-    "redis": (r"redis|\b6379\b", "redis"),
-}
+_ASIDE = re.compile(r"(^|/)(examples?|docs?|vendor|third_party|node_modules|testdata)/")
+_GO = 'go test -json {} 2>&1 | python "$TO_JUNIT" go > ' + JUNIT
+_GO_WORKSPACE = "$(go list -m -f '{{.Path}}/...')"
+_CARGO = f'cargo test --workspace --no-fail-fast 2>&1 | python "$TO_JUNIT" cargo > {JUNIT}'
+_MAVEN = "mvn --offline --batch-mode --quiet test -Dmaven.test.failure.ignore"
+_SUREFIRE = "**/target/surefire-reports/TEST-*.xml"
 
 
-def _projects(paths: set[str], modules: list[str], markers: Iterable[str]) -> Counter[str]:
-    """How many of the test modules each project folder holds. The nearest folder has each."""
-    folders = {posixpath.dirname(p) or "." for p in paths if posixpath.basename(p) in markers}
+class Candidate(NamedTuple):
+    """A project in the repository."""
 
-    def home(module: str) -> str:
-        above = map(str, PurePosixPath(module).parents)
-        return next((f for f in above if f in folders and not is_test_file(f"{f}/x")), ".")
-
-    return Counter(map(home, modules))
+    tests: int  # its number of test files
+    workdir: str
+    settings: dict[str, object]
 
 
-def _python(root: Path, workdir: str, modules: list[str]) -> dict[str, object]:
-    files = (root / workdir / name for name in _PYTEST_SETTINGS)
-    own = b"".join(file.read_bytes() for file in files if file.is_file())
-    inside = [path for path in modules if workdir == "." or path.startswith(f"{workdir}/")]
-    settings: dict[str, object] = {}
-    for name in ("tests", "test", "testing"):
-        folder = posixpath.normpath(posixpath.join(workdir, name))
-        if b"testpaths" not in own and all(path.startswith(f"{folder}/") for path in inside):
-            settings["tests"] = [folder]
-    if b"python_files" not in own and "tests.py" in map(posixpath.basename, inside):
-        settings["pytest_args"] = ["-o", "python_files=tests.py test_*.py *_test.py"]
-    return settings
+def _by_project(
+    tree: Tree, modules: Iterable[str], markers: Collection[str], *, outermost: bool = False
+) -> dict[str, list[str]]:
+    """Gives each test file to the nearest folder that has one of the markers, or else the root."""
+    folders = {posixpath.dirname(p) or "." for p in tree.blobs if posixpath.basename(p) in markers}
+    folders = {folder for folder in folders if not is_test_file(f"{folder}/x")}
+    found: dict[str, list[str]] = {}
+    for module in modules:
+        above = [str(f) for f in PurePosixPath(module).parents if str(f) in folders] or ["."]
+        found.setdefault(above[-1 if outermost else 0], []).append(module)
+    return found
 
 
-def runner_settings(root: Path, paths: Iterable[str]) -> dict[str, object]:
+def _python(repo: str, tree: Tree, paths: list[str]) -> Iterator[Candidate]:
+    modules = [path for path in paths if path.endswith(".py") and is_test_module(path)]
+    for workdir, own in _by_project(tree, modules, _PYTHON).items():
+        inside = [path for path in modules if workdir == "." or path.startswith(f"{workdir}/")]
+        yield Candidate(len(own), workdir, pytest_settings(Folder(repo, tree, workdir), inside))
+
+
+def _node(repo: str, tree: Tree, paths: list[str]) -> Iterator[Candidate]:
+    """A workspace is tested from its root if that has a runner, and otherwise in one package."""
+    files = [path for path in paths if _SCRIPT.search(path) and is_test_file(path)]
+    counts = {k: len(own) for k, own in _by_project(tree, files, ["package.json"]).items()}
+    commands = {}
+    for workdir in counts.keys() - {"."}:
+        folder = Folder(repo, tree, workdir)
+        commands[workdir] = npm.scripted_command(folder) or npm.implied_command(folder)
+    root = Folder(repo, tree, ".")
+    commands["."] = npm.scripted_command(root)
+    if not any(commands.values()) or (not commands["."] and npm.configures_a_runner(root)):
+        commands["."] = npm.implied_command(root)
+    for workdir, command in commands.items():
+        if command and files:
+            count = len(files) if workdir == "." else counts[workdir]
+            yield Candidate(count, workdir, {"test_command": command, "junit": JUNIT})
+
+
+def _compiled(repo: str, tree: Tree, paths: list[str]) -> Iterator[Candidate]:
+    def projects(files: Iterable[str], marker: str, outermost: bool) -> Iterator[tuple[int, str]]:
+        for workdir, own in _by_project(tree, files, [marker], outermost=outermost).items():
+            if Folder(repo, tree, workdir).has(marker):
+                yield len(own), workdir
+
+    go = [path for path in paths if path.endswith("_test.go")]
+    for marker, packages in (("go.work", _GO_WORKSPACE), ("go.mod", "./...")):
+        for count, workdir in projects(go, marker, False):
+            yield Candidate(count, workdir, {"test_command": _GO.format(packages), "junit": JUNIT})
+    root = Folder(repo, tree, ".")
+    rust = (path for path in paths if path.endswith(".rs") and "#[test]" in root.text(path))
+    for count, workdir in projects(rust, "Cargo.toml", True):
+        yield Candidate(count, workdir, {"test_command": _CARGO, "junit": JUNIT})
+    java = (path for path in paths if path.endswith((".java", ".kt")) and is_test_module(path))
+    for count, workdir in projects(java, "pom.xml", True):
+        yield Candidate(count, workdir, {"test_command": _MAVEN, "junit": _SUREFIRE})
+
+
+def runner_settings(repo: str, tree: Tree) -> dict[str, object]:
     """The repo's entry in the config, for the project in it that has the most test files."""
-    paths = set(paths)
-    modules = [path for path in paths if is_test_module(path) and not _ASIDE.search(path)]
-    python = [path for path in modules if path.endswith(".py")]
-    scripts = [p for p in paths if _SCRIPT.search(p) and is_test_file(p) and not _ASIDE.search(p)]
-    found = [
-        (count, folder, _python(root, folder, python))
-        for folder, count in _projects(paths, python, _PYTHON).items()
-    ]
-    npm = _projects(paths, scripts, ["package.json"])
-    for folder, count in ({**npm, ".": npm.total()} if npm else {}).items():
-        if settings := npm_command(root / folder / "package.json"):
-            found.append((count, folder, settings))
+    paths = [path for path in tree.blobs if not _ASIDE.search(path)]
+    found = [one for kind in (_python, _node, _compiled) for one in kind(repo, tree, paths)]
     if not found:
         raise InputError(
-            f"Found no tests for pytest, Vitest, Jest or Node's runner in {root}. For another "
-            "runner, pass --test-command and --junit. Only files that git tracks count."
+            "Found no tests for pytest, unittest, Django, Vitest, Jest, Mocha, Node's runner, Go, "
+            "Cargo or Maven. For another runner, pass --test-command and --junit. Only files that "
+            "git tracks count."
         )
-    _, workdir, settings = min(found, key=lambda one: (-one[0], len(one[1]), one[1]))
+    _, workdir, settings = min(found, key=lambda one: (-one.tests, len(one.workdir), one.workdir))
     return settings if workdir == "." else {"workdir": workdir, **settings}
 
 
-def services_lacking(top: Path, messages: Iterable[str]) -> list[str]:
-    """The servers that these failures could not reach, and that the repository has a client for."""
-    refused = "\n".join(filter(_NO_SERVER.search, messages))
-    found = []
-    for name, (sign, clients) in _SERVICES.items():
-        if re.search(sign, refused, re.IGNORECASE):
-            with suppress(GitError):  # as it exits with 1 if nothing matches
-                git(top, "grep", "-qiIE", clients)
-                found.append(name)
-    return found
+def runtime_settings(folder: Folder, command: str | None) -> dict[str, object]:
+    """The version of the language that the tests are written in, if that is Python or Node."""
+    languages = languages_in(command or "")
+    if command is None or (not languages and re.search(r"python|pytest", command)):
+        return {"python": versions.wanted_python(folder)}
+    if set(languages) <= {"node"} and folder.has("package.json"):
+        return {"node": node} if (node := versions.wanted_node(folder)) else {}
+    return {}

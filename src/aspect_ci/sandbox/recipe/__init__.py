@@ -50,4 +50,5 @@ def recipe_for(repo: str, tree: Tree, runner: RunnerSpec) -> Recipe:
         recipe.commands.append(node.JEST_JUNIT)
     if command is None:
         recipe.needs = python.runner_needs(folder, runner.pytest_args)
+    recipe.needs += runner.packages
     return recipe

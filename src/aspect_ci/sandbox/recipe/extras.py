@@ -73,6 +73,18 @@ def _declared(folder: Folder) -> Sets:
     }
 
 
+def every_requirement(folder: Folder) -> list[str]:
+    """Those of all extras and groups, whatever they are for."""
+    sets = _declared(folder)
+    held = [lines for kind in ("extra", "group", "list") for lines in sets[kind].values()]
+    held += sets["poetry"].values()  # by name
+    return [
+        str(line)
+        for lines in held
+        for line in (lines.split("\n") if isinstance(lines, str) else lines)
+    ]
+
+
 def has_pytest(sets: Sets) -> bool:
     return "pytest" in str(sets)
 

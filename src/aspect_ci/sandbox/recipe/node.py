@@ -46,7 +46,8 @@ def _command(folder: Folder) -> list[str]:
     if folder.here_or_above("bun.lock") or folder.here_or_above("bun.lockb"):
         return ["npx", "--yes", "bun@1", *frozen]
     locked = any(map(folder.here_or_above, ("package-lock.json", "npm-shrinkwrap.json")))
-    return ["npm", "ci" if locked else "install"]
+    # In one of a workspace's packages, npm would leave out the tools that the root lists.
+    return ["npm", "ci" if locked else "install", "--include-workspace-root"]
 
 
 def recipe(folder: Folder) -> Recipe:
@@ -64,5 +65,5 @@ def recipe(folder: Folder) -> Recipe:
         elif name in ("package.json", "package-lock.json"):
             inputs[path] = blob
     command = _command(folder)
-    month = folder.month if command == ["npm", "install"] else ""
+    month = folder.month if command[:2] == ["npm", "install"] else ""
     return Recipe([_NO_BUILD, command], inputs=[inputs], month=month)

@@ -32,7 +32,10 @@ def runner_needs(folder: Folder, arguments: Sequence[str]) -> list[str]:
         folder.ini("setup.cfg", "tool:pytest").get("addopts"),
         *(folder.ini(name, "pytest").get("addopts") for name in ("pytest.ini", "tox.ini")),
     ]
-    options = str([*settings, *arguments])
+    sections = [folder.table("tool", "pytest"), folder.text("pytest.ini")]
+    sections += [folder.ini("setup.cfg", "tool:pytest"), folder.ini("tox.ini", "pytest")]
+    django = ["--ds="] if "django_settings_module" in str(sections).lower() else []
+    options = str([*settings, *arguments, *django])
     return ["pytest", *(plugin for option, plugin in _PLUGINS.items() if option in options)]
 
 
@@ -65,6 +68,8 @@ def _synced(folder: Folder, lock: str) -> Recipe:
     extra, groups = ([str(canonicalize_name(n)) for n in sets[kind]] for kind in ("extra", "group"))
     enough = extras.has_pytest(sets)
     command = ["uv", "sync", "--frozen", *(["--no-default-groups"] if enough else [])]
+    if folder.table("tool", "uv", "workspace"):
+        command.append("--all-packages")
     command += [*(f"--extra={name}" for name in extra), *(f"--group={name}" for name in groups)]
     inputs = _locked(folder.toml(lock), extra, groups if enough else None)
     return Recipe([command], inputs=inputs)

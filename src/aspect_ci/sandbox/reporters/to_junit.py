@@ -14,6 +14,7 @@ from xml.etree import ElementTree
 
 _NOT_XML = re.compile("[^\t\n\r\x20-\ud7ff\ue000-\ufffd\U00010000-\U0010ffff]")
 _GO_STATES = {"pass": "passed", "fail": "failure", "skip": "skipped"}
+_GO_PACKAGE = "TestMain"  # stands for a package that fails outside its tests
 _GO_FRAMING = re.compile(r"\s*(=== \w+|--- \w+:) ")
 _CARGO_STATES = {"ok": "passed", "FAILED": "failure", "ignored": "skipped"}
 _CARGO_TARGET = re.compile(r" +(?:Running (?:unittests )?(\S+) \(.*/(\S+)-\w+\)|Doc-tests (\S+))$")
@@ -60,7 +61,7 @@ def read_go(lines: Iterable[str]) -> list[Case]:
         if test:
             cases.append(Case(package, test, state, "".join(said)))
         elif state == "failure" and package not in explained:
-            cases.append(Case(package, "TestMain", state, "".join([*loose, *said])))
+            cases.append(Case(package, _GO_PACKAGE, state, "".join([*loose, *said])))
     return cases
 
 
@@ -68,19 +69,21 @@ def read_cargo(lines: Iterable[str]) -> list[Case]:
     """From `cargo test`. A doctest's name loses its line number, which any edit would change."""
     states: dict[tuple[str, str], str] = {}
     output: dict[tuple[str, str], list[str]] = {}
-    suite, unfinished, said = "", False, []
+    said: list[str] = []
+    suite, explained = "", False
     for line in lines:
         sys.stderr.write(line)
         if target := _CARGO_TARGET.match(line):
             suite = f"{target[2]} {target[1]}" if target[1] else f"{target[3]} doctests"
+            explained, said = False, []
         elif test := _CARGO_TEST.match(line):
             states[suite, test[1]] = _CARGO_STATES[test[2]]
         elif heading := _CARGO_OUTPUT.match(line):
             said = output.setdefault((suite, heading[1]), [])
         elif line.startswith(("failures:", "test result:", "running ")):
-            unfinished, said = line.startswith("running "), []
-        elif line.startswith("error") and unfinished:  # such as a stack overflow
-            states[suite, "(the test program)"], unfinished = "failure", False
+            explained, said = line.startswith("test result: FAILED"), []
+        elif re.match(r"error: (doc)?test failed", line) and not explained:  # such as an abort
+            states[suite, "(the test program)"] = "failure"
             output[suite, "(the test program)"] = said
         else:
             said.append(line)
@@ -101,7 +104,8 @@ def as_xml(cases: list[Case]) -> bytes:
         suite, name, state, message = (_NOT_XML.sub("?", text) for text in case)
         if suite not in suites:
             suites[suite] = ElementTree.SubElement(root, "testsuite", name=suite)
-        element = ElementTree.SubElement(suites[suite], "testcase", classname=suite, name=name)
+        group = "" if name == _GO_PACKAGE else suite
+        element = ElementTree.SubElement(suites[suite], "testcase", classname=group, name=name)
         if state != "passed":
             ElementTree.SubElement(element, state).text = message.strip()[:4000]
     xml: bytes = ElementTree.tostring(root, encoding="utf-8")
