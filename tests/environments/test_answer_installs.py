@@ -11,6 +11,7 @@ GENERATOR = """\
 import json, pathlib
 rate = json.loads(pathlib.Path("rate.json").read_text())["rate"]
 pathlib.Path("shop/_rate.py").write_text(f"RATE = {rate}")
+pathlib.Path("shop/tracked.py").write_text(f"RATE = {rate}")
 """
 SETUP = """\
 from setuptools import Extension, setup
@@ -98,7 +99,12 @@ def test_an_added_npm_package_is_installed_without_its_scripts(bare):
 def test_a_generated_module_follows_its_input_in_commits_and_in_answers(shop, tmp_path):
     def rate(number):
         test = f"from shop._rate import RATE\n\ndef test_rate():\n    assert RATE == {number}\n"
-        return {"rate.json": f'{{"rate": {number}}}\n', "tests/test_rate.py": test}
+        return {
+            "rate.json": f'{{"rate": {number}}}\n',
+            "shop/tracked.py": f"RATE = {number}",
+            "tests/test_rate.py": test,
+            "tests/test_tracked.py": test.replace("._rate", ".tracked"),
+        }
 
     shop.configure(repo={"install": [f"python generate.py  # {uuid.uuid4()}"]})
     shop.commit({"generate.py": GENERATOR, ".gitignore": "_rate.py", **rate(1)})
@@ -118,7 +124,10 @@ def test_a_generated_module_follows_its_input_in_commits_and_in_answers(shop, tm
             changes=FIX + edit('{"rate": 2}', '{"rate": 1}', "rate.json"),
             probes=FIX + edit("import json, pathlib", probe, "generate.py"),
         )
-    assert cells["changes"].broken == ("tests/test_rate.py::test_rate",)
+    assert cells["changes"].broken == (
+        "tests/test_rate.py::test_rate",
+        "tests/test_tracked.py::test_rate",
+    )
     assert cells["probes"].status == "resolved", cells["probes"].reason
 
 

@@ -14,7 +14,7 @@ from aspect_ci.common.text import read_text
 from aspect_ci.records.suite import RunnerSpec, Tree
 from aspect_ci.sandbox import toolchains
 from aspect_ci.sandbox.build_inputs import BuildInputs, build_inputs, files_read, mark_unread
-from aspect_ci.sandbox.built_files import keep_built_files
+from aspect_ci.sandbox.built_files import keep_built_files, keep_rewritten_files
 from aspect_ci.sandbox.installer import Installer, InstallFailed, Steps
 from aspect_ci.sandbox.layout import Installed, Layout
 from aspect_ci.sandbox.recipe import PINS, Recipe
@@ -78,8 +78,9 @@ class Build:
             said = said.replace(f"{layout.folder}/", "")
             raise BuildFailed(said, build_inputs(read(), self.tree, generates=True)) from None
         used = [] if self.recipe.fetch_only else read()
-        generates = keep_built_files(layout, {*blobs, pins})
-        return self._record(build_inputs(used, self.tree, generates))
+        rewritten = [] if self.recipe.fetch_only else keep_rewritten_files(layout, self.tree)
+        generates = keep_built_files(layout, {*blobs, pins}) or bool(rewritten)
+        return self._record(build_inputs({*used, *rewritten}, self.tree, generates))
 
     async def _install(self) -> None:
         layout, seed = self.layout, ["--seed"] if self.runner.install else []

@@ -99,7 +99,7 @@ def files_read(project: Path, paths: Iterable[str]) -> list[str]:
 
 def build_inputs(read: Collection[str], tree: Tree, generates: bool) -> BuildInputs:
     """`generates`: the install wrote code or data into the tree, so any file may have shaped it."""
-    files = {path: tree.blobs[path] for path in read if not MANIFEST.search(path)}
+    files = {path: tree.blobs[path] for path in sorted(read) if not MANIFEST.search(path)}
     if generates:
         alike = BuildInputs(files=files).like_them(tree.blobs)
         return BuildInputs(files=files, neighbours=digest(alike))

@@ -3,12 +3,15 @@
 The installer is not trusted and this runs outside its sandbox, so no link is followed.
 """
 
+import filecmp
 import os
 import re
 import shutil
 from collections.abc import Collection
 from pathlib import Path
 
+from aspect_ci.common.file_roles import is_test_file
+from aspect_ci.records.suite import Tree
 from aspect_ci.sandbox.build_inputs import MANIFEST
 from aspect_ci.sandbox.layout import Layout
 
@@ -21,9 +24,30 @@ _BOOKKEEPING = re.compile(
 )
 
 
+def _is_bookkeeping(path: str) -> bool:
+    return bool(_BOOKKEEPING.search(path) or MANIFEST.search(path))
+
+
 def _is_source_copy(folder: Path) -> bool:
     """setuptools leaves a second copy of the source in these."""
     return folder.parent.name == "build" and bool(re.match(r"lib($|\.)|bdist\.", folder.name))
+
+
+def keep_rewritten_files(layout: Layout, tree: Tree) -> list[str]:
+    """Sets aside the tracked files that the install wrote anew. Returns them, changed or not."""
+    written = []
+    for name in tree.blobs:
+        file, original = layout.project / name, tree.path / name
+        if _is_bookkeeping(name) or is_test_file(name):  # hidden tests have the last word
+            continue
+        if not file.is_file() or original.is_symlink():
+            continue
+        if file.stat().st_mtime_ns != original.stat().st_mtime_ns and file.resolve() == file:
+            written.append(name)
+            if not filecmp.cmp(file, original, shallow=False):
+                (layout.rewritten / name).parent.mkdir(parents=True, exist_ok=True)
+                file.rename(layout.rewritten / name)
+    return written
 
 
 def keep_built_files(layout: Layout, tracked: Collection[str]) -> bool:
@@ -46,7 +70,7 @@ def keep_built_files(layout: Layout, tracked: Collection[str]) -> bool:
                     shutil.rmtree(path, ignore_errors=True)
             elif relative in tracked or not (path.is_symlink() or path.is_file()):
                 path.unlink()
-            elif not (_BOOKKEEPING.search(relative) or MANIFEST.search(relative)):
+            elif not _is_bookkeeping(relative):
                 generated = True
     for parent, _, _ in os.walk(layout.project, topdown=False):
         if parent != str(layout.project) and not os.listdir(parent):

@@ -43,6 +43,7 @@ _OFFLINE = {
     "UV_OFFLINE": "1",
     "PIP_RETRIES": "0",
     "npm_config_offline": "true",
+    "pnpm_config_offline": "true",
     "YARN_ENABLE_OFFLINE_MODE": "1",
     "GOPROXY": "off",
     "CARGO_NET_OFFLINE": "true",
@@ -140,6 +141,7 @@ class Installer:
             "PIP_CACHE_DIR": "pip",
             "npm_config_cache": "npm",
             "npm_config_store_dir": "pnpm",
+            "pnpm_config_store_dir": "pnpm",  # from pnpm 11 on
             "YARN_GLOBAL_FOLDER": "yarn",
         }
         return {

@@ -1,6 +1,7 @@
 """What a repo's workers are started with: their sandbox, variables and paths."""
 
 import os
+import posixpath
 import shlex
 from dataclasses import dataclass
 from pathlib import Path
@@ -123,6 +124,10 @@ def workplace(
     read += toolchain(Path(environment.installed.python))
     mounts = {target: source for service in services for target, source in service.mounts.items()}
     before = [service.start for service in services] + _compiled_libraries(environment.packages)
+    if environment.rewritten.exists():
+        read.append(environment.rewritten)
+        root = posixpath.relpath("/", f"/{runner.workdir}")
+        before.insert(0, f"cp -R {shlex.quote(str(environment.rewritten))}/. {root}")
     return Workplace(
         environment,
         env,

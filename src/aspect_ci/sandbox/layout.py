@@ -71,6 +71,11 @@ class Layout:
         return self.folder / "built"
 
     @property
+    def rewritten(self) -> Path:
+        """Tracked files as the install rewrote them. They replace the tree's in each cell."""
+        return self.folder / "rewritten"
+
+    @property
     def modules(self) -> Path:
         """node_modules folders, which are too large to copy."""
         return self.folder / "modules"
