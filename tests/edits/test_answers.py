@@ -138,6 +138,7 @@ def test_a_file_with_fences_is_written_whole(answer, ticks, path, content, as_bl
 def test_a_reasoning_tag_inside_an_edit_is_content(answer, reasoning):
     content = 'END = """\n</think>\n"""\n'
     text = f"{reasoning}app/m.py\n{BLOCK}Split at `</think>`.\n" + edit("tags.py", "", content)
+    text += "It now stops at </think>\n\nDone."
     assert texts(answer(text, APP)) == {"app/m.py": NEW, "tags.py": content}
 
 

@@ -39,6 +39,8 @@ def test_every_task_knows_what_it_touches(shop, load):
         "past": Touches(paths=["shop/cart.py"], symbols=["tax"]),
         "unsolved": Touches(paths=["shop/cart.py"]),
     }
+    odd = task_of(shop, load, shop.commit({"a:b.bin": "\0", "caf\udce9.bin": "\0"}))["past"]
+    assert odd.touches.paths == ("caf?.bin",)
     written = {"paths": ["a.py"], "symbols": ["secret_name"]}
     assert task_of(shop, load, commit, touches=written)["past"].touches == Touches(**written)
 

@@ -5,13 +5,14 @@ import difflib
 import functools
 import json
 import re
+import signal
 import subprocess
 import sys
 import threading
 from collections.abc import Mapping, Sequence
 from importlib import resources
 
-from aspect_ci.common.errors import InputError
+from aspect_ci.common.errors import InputError, Unavailable
 from aspect_ci.common.text import code_block, without_surrogates
 from aspect_ci.prompts import jinja_worker
 from aspect_ci.records.answer import Prompt
@@ -50,6 +51,8 @@ def _render_within_limits(text: str, values: Mapping[str, object]) -> tuple[str,
             rendered, error, line = json.loads(reply)
             return rendered, error, line
         _worker.cache_clear()
+    if worker.wait() != -signal.SIGPROF:
+        raise Unavailable(f"The template renderer ended with code {worker.returncode}.")
     return "", f"it runs longer than the limit of {jinja_worker.MAX_SECONDS} seconds", None
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 
 from aspect_ci.common.align import changed_spans
 from aspect_ci.common.file_roles import is_code
-from aspect_ci.common.text import decode, read_text
+from aspect_ci.common.text import decode, read_text, without_surrogates
 from aspect_ci.records.suite import Task, Touches
 
 _MOST_SYMBOLS = 40
@@ -23,6 +23,7 @@ _DEFINITION = re.compile(
     re.VERBOSE,
 )
 _STATEMENT = re.compile(r"\s*+[^)\]}#/*]")  # neither a comment nor the end of one above
+_OUTSIDE = re.compile(r"^[/\\]|^.:|(^|[/\\])\.\.($|[/\\])")  # which `Touches` would refuse
 _PATCHED_PATH = re.compile(r"^(?:--- a|\+\+\+ b)/([^\t\r\n]+)", re.MULTILINE)
 
 
@@ -53,9 +54,8 @@ def changed_symbols(old: list[str], new: list[str]) -> Iterator[str]:
 
 
 def _touches(paths: Iterable[str], symbols: Iterable[str]) -> Touches:
-    return Touches(
-        paths=tuple(sorted(set(paths))), symbols=tuple(dict.fromkeys(symbols))[:_MOST_SYMBOLS]
-    )
+    kept = {without_surrogates(path) for path in paths if not _OUTSIDE.search(path)}
+    return Touches(paths=tuple(sorted(kept)), symbols=tuple(dict.fromkeys(symbols))[:_MOST_SYMBOLS])
 
 
 def touches_of(task: Task) -> Touches:
