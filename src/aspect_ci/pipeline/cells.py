@@ -131,7 +131,11 @@ async def _tries(
     tries: list[_Try] = []
     while True:
         edit = read_answer(answer, scope_of(baseline.task))
-        trial = Trial() if isinstance(edit, Unusable) else await tester.trial(baseline, edit.files)
+        trial = (
+            Trial()
+            if isinstance(edit, Unusable)
+            else await tester.trial(baseline, edit.files, request.cell.sample)
+        )
         tries.append(_Try(request, answer, edit, trial))
         if not _may_repair(request, source) or len(tries) == request.model.most_turns:
             return tries

@@ -81,6 +81,7 @@ class RunnerSpec(Record):
     )
     setup: Texts = Field((), description="Shell commands run in each cell before its tests.")
     pytest_args: Texts = Field((), description="Further arguments for pytest.")
+    select: bool = Field(True, description="Run only the test files that an answer can reach.")
     test_command: str | None = Field(
         None, description="A shell command in place of pytest. {tests} stands for the test paths."
     )

@@ -8,6 +8,8 @@ import asyncio
 import re
 from collections.abc import Collection
 from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Literal
 
 from aspect_ci.records.suite import Files
 from aspect_ci.sandbox.workers import WorkerFailed
@@ -15,7 +17,10 @@ from aspect_ci.testing.ids import file_of, lies_in
 from aspect_ci.testing.jobs import Role, narrowed
 from aspect_ci.testing.outcome import Outcome
 from aspect_ci.testing.runner import Job, Runner
+from aspect_ci.testing.selection import Selector
 
+# Which tests to run. "traced" selects as "reached" does, but never pays for tracing to do so.
+Scope = Literal["all", "reached", "traced"]
 _UNTOUCHED_REPEATS = {"own": 5, "hidden": 2, "overlaid": 1}  # before a test counts as broken
 _SAME_TIME = 3600  # tests can start to fail with the date, so those repeats are from about then
 _QUICK = 10  # seconds
@@ -35,6 +40,19 @@ class TestGroup:
     untouched: Outcome
     shared: bool  # many answers are likely to need its repeats
     flaky: set[str] = field(default_factory=set)
+
+    @cached_property
+    def _selector(self) -> Selector | None:
+        trace = self.untouched.trace
+        return Selector(self.runner, self.job, self.untouched, trace) if trace else None
+
+    async def run_reached(self, files: Files, may_trace: bool) -> Outcome | None:
+        """None if all of the tests have to run."""
+        return await self._selector.run(files, may_trace) if self._selector else None
+
+    async def run(self, files: Files, scope: Scope) -> Outcome:
+        outcome = None if scope == "all" else await self.run_reached(files, scope == "reached")
+        return outcome or await self.runner.run(replace(self.job, answer=files))
 
     def lost(self, outcome: Outcome) -> set[str]:
         """What passes untouched and not in this run, and what newly turns the suite red."""
@@ -100,16 +118,16 @@ def _wreck(group: TestGroup, outcome: Outcome, job: Job) -> str:
     return ""
 
 
-async def _first_run(runner: Runner, group: TestGroup, job: Job) -> Outcome:
-    outcome = await runner.run(job)
+async def _first_run(group: TestGroup, job: Job, scope: Scope) -> Outcome:
+    outcome = await group.run(job.answer, scope)
     if outcome.tampered and not group.untouched.tampered:
         return Outcome(ending="crashed", reason=outcome.tampered, tampered=outcome.tampered)
     if outcome.ending in ("finished", group.untouched.ending):
         return outcome
     timed_out = outcome.ending == "timeout"
-    if timed_out and group.untouched.seconds < runner.spec.timeout / 4:
+    if timed_out and group.untouched.seconds < group.runner.spec.timeout / 4:
         return outcome  # no load explains that
-    again = await runner.run(job, 1, alone=timed_out)
+    again = await group.runner.run(job, 1, alone=timed_out)
     return again if again.ending == "finished" else outcome
 
 
@@ -151,21 +169,21 @@ def _load_suspects(tests: set[str], *runs: Outcome) -> dict[str, list[str]]:
 
 
 async def _repeat_breaks(
-    runner: Runner, group: TestGroup, job: Job, first: Outcome, lost: set[str], narrow: bool
+    group: TestGroup, job: Job, first: Outcome, lost: set[str], narrow: bool
 ) -> set[str]:
     def still_lost(tests: set[str], again: Outcome) -> set[str]:
         return tests & group.lost(again)
 
     async def repeat(tests: set[str], alone: bool = False) -> Outcome:
-        scope = narrowed(job, runner.spec, tests) if narrow else job
-        return await runner.run(scope, 2, alone=alone)
+        scope = narrowed(job, group.runner.spec, tests) if narrow else job
+        return await group.runner.run(scope, 2, alone=alone)
 
     again = await repeat(lost)
     if narrow and (again.ending != "finished" or still_lost(lost, again) != lost):
         narrow = False  # they may fail only after other tests, so the whole run has the last word
         again = await repeat(lost)
     lost = still_lost(lost, again)
-    suspects = _load_suspects(lost, first, again) if runner.shares_machine else {}
+    suspects = _load_suspects(lost, first, again) if group.runner.shares_machine else {}
     sample = {tests[0] for tests in suspects.values()}
     if not sample or still_lost(sample, await repeat(sample, alone=True)) == sample:
         return lost
@@ -173,30 +191,28 @@ async def _repeat_breaks(
     return (lost - doubtful) | still_lost(doubtful, await repeat(doubtful, alone=True))
 
 
-async def _confirmed_fixes(
-    runner: Runner, group: TestGroup, job: Job, outcome: Outcome, proven: bool
-) -> Outcome:
+async def _confirmed_fixes(group: TestGroup, job: Job, outcome: Outcome, proven: bool) -> Outcome:
     """A fixed test has to fail untouched again. Without a solution, its fix has to repeat too."""
     before = group.untouched
     fixed = (outcome.passing - before.passing) & before.tests.keys()
     if not fixed or before.ending != "finished" or group.role == "own":
         return outcome
     tests = fixed | before.failing if group.role == "hidden" else fixed  # the same for most answers
-    alone = runner.shares_machine and bool(_load_suspects(fixed, before))
+    alone = group.runner.shares_machine and bool(_load_suspects(fixed, before))
     await _repeat_untouched(group, tests, range(1, 2), alone=alone)
     if proven or outcome.ending != "finished":
         return outcome
     count = _UNTOUCHED_REPEATS[group.role]
     await _repeat_untouched(group, tests, range(2, 2 + count), outcome.created - _SAME_TIME)
-    again = await runner.run(job, 3)
+    again = await group.runner.run(job, 3)
     lucky = {test: again.tests[test] for test in (fixed & again.tests.keys()) - again.passing}
     return outcome.changed(tests=outcome.tests | lucky, messages=again.messages | outcome.messages)
 
 
-async def effect_of(runner: Runner, group: TestGroup, files: Files, proven: bool = True) -> Effect:
-    """`runner` runs the answer. `proven`: a solution has shown which tests an answer can fix."""
+async def effect_of(group: TestGroup, files: Files, scope: Scope, proven: bool = True) -> Effect:
+    """`proven`: a solution has shown which tests an answer can fix."""
     job = replace(group.job, answer=files)
-    outcome = await _first_run(runner, group, job)
+    outcome = await _first_run(group, job, scope)
     wreck, lost = _wreck(group, outcome, job), group.lost(outcome)
     since = outcome.created - _SAME_TIME
     if lost and (wreck or outcome.ending != "finished"):
@@ -204,13 +220,13 @@ async def effect_of(runner: Runner, group: TestGroup, files: Files, proven: bool
         sample = {min(lost)} if outcome.ending == "finished" else set()
         await _repeat_untouched(group, sample, range(2, 3), since)
         if outcome.ending == "finished":
-            lost &= group.lost(await runner.run(job, 2))
+            lost &= group.lost(await group.runner.run(job, 2))
             wreck = wreck if lost else ""
     elif lost:
         attempts = range(2, 2 + _UNTOUCHED_REPEATS[group.role])
         narrow = await _repeat_untouched(group, lost, attempts, since)
-        lost = await _repeat_breaks(runner, group, job, outcome, lost, narrow)
-    outcome = await _confirmed_fixes(runner, group, job, outcome, proven or bool(wreck))
+        lost = await _repeat_breaks(group, job, outcome, lost, narrow)
+    outcome = await _confirmed_fixes(group, job, outcome, proven or bool(wreck))
     same = outcome.passing & group.untouched.passing
     news = outcome.changed(tests={t: s for t, s in outcome.tests.items() if t not in same})
     return Effect(news, frozenset(news.passing), frozenset(lost), wreck)

@@ -35,6 +35,6 @@ async def visible_breaks(tester: Tester, prepared: PreparedTask, files: Files) -
     own = await tester.own_suite(prepared.task) if prepared.groups else None
     if own is None or not files:
         return {}
-    result = await effect_of(await tester.runner(prepared.task), own, files)
+    result = await effect_of(own, files, tester.scope_for(prepared.task))
     broken = sorted(filter(_still_stands(prepared, own), result.lost - own.flaky))
     return {test: result.wreck or result.outcome.why_not(test) for test in broken}

@@ -38,7 +38,7 @@ def has_hidden_helpers(task: Task) -> bool:
 
 def own_job(task: Task) -> Job | None:
     tests = task.runner.tests
-    return None if tests == () else Job(task.tree, tests or ())
+    return None if tests == () else Job(task.tree, tests or (), traceable=True)
 
 
 def _may_have_tests(task: Task) -> bool:
@@ -82,7 +82,7 @@ def jobs_for(task: Task) -> dict[Role, Job]:
     paths = tuple(path for path in own.paths if task.hidden.get(path, b"") is not None)
     if paths or tests is None:
         new = tuple(path for path in modules if path not in task.tree.blobs)
-        jobs["overlaid"] = Job(task.tree, paths, new, task.hidden, muted=modules)
+        jobs["overlaid"] = Job(task.tree, paths, new, task.hidden, muted=modules, traceable=True)
     return jobs
 
 

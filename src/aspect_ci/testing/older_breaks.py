@@ -5,7 +5,6 @@ from dataclasses import replace
 
 from aspect_ci.records.suite import Files
 from aspect_ci.testing.confirm import Effect, effect_of
-from aspect_ci.testing.runner import Runner
 from aspect_ci.testing.scoring import PreparedTask, Trial, demands
 
 
@@ -35,7 +34,7 @@ def _has_new_failure(prepared: PreparedTask, effects: Sequence[Effect]) -> bool:
 
 
 async def older_breaks(
-    runner: Runner, prepared: PreparedTask, files: Files, effects: Sequence[Effect]
+    prepared: PreparedTask, files: Files, effects: Sequence[Effect]
 ) -> Effect | None:
     """A test is broken if it passes in neither version, unless the task does away with it."""
     if (older := prepared.older) is None:
@@ -43,7 +42,7 @@ async def older_breaks(
     doubtful, failed = _in_doubt(prepared, effects)
     if not doubtful and not _has_new_failure(prepared, effects):
         return None
-    effect = await effect_of(runner, older.group, files)
+    effect = await effect_of(older.group, files, "all")
     lost = {t for t in effect.lost if t in doubtful or t not in older.group.untouched.tests}
     if lost and prepared.solution is not None:
         solved = await older.group.runner.run(replace(older.group.job, answer=prepared.solution))

@@ -12,6 +12,7 @@ from aspect_ci.records.base import Record
 from aspect_ci.sandbox.inside.supervise import MAX_OUTPUT, MAX_PROCESSES
 from aspect_ci.testing.ids import ADDRESS, IdCleaner, file_of, lies_in
 from aspect_ci.testing.junit import BadResults, read_junit
+from aspect_ci.testing.trace import FileTrace, Trace
 
 MAX_MESSAGE = 600
 State = Literal["passed", "failed", "error", "skipped"]
@@ -49,6 +50,9 @@ class Outcome(Record):
     seconds: float = 0
     created: float = Field(default_factory=time.time)
     imports: Imports | None = None
+    trace: Trace | None = None
+    unreached: frozenset[str] = frozenset()  # test files that a selection left out
+    spilled: str = ""  # the one that left other state than it does untouched, which ended the run
 
     @cached_property
     def passing(self) -> set[str]:
@@ -113,7 +117,15 @@ class Report(Record):
 
 class _Note(Record):
     event: Literal[
-        "start", "uncollected", "skipped_file", "fatal", "stale", "tampered", "unprepared"
+        "start",
+        "uncollected",
+        "skipped_file",
+        "fatal",
+        "stale",
+        "tampered",
+        "unprepared",
+        "unreached",
+        "spilled",
     ]
     id: str = ""
     message: str = ""
@@ -137,9 +149,19 @@ class _Survey(Record):
     imports: Imports
 
 
-_EVENT: TypeAdapter[_Note | _Test | _Finish | _Survey] = TypeAdapter(
-    Annotated[_Note | _Test | _Finish | _Survey, Field(discriminator="event")]
-)
+class _FileTraced(Record):
+    event: Literal["file"]
+    id: str
+    file: FileTrace
+
+
+class _Traced(Record):
+    event: Literal["trace"]
+    trace: Trace
+
+
+_Event = _Note | _Test | _Finish | _Survey | _FileTraced | _Traced
+_EVENT: TypeAdapter[_Event] = TypeAdapter(Annotated[_Event, Field(discriminator="event")])
 
 
 class _Reader:
@@ -151,8 +173,11 @@ class _Reader:
         self.skipped_files: dict[str, str] = {}
         self.imports: Imports | None = None
         self.waited: set[str] = set()
+        self.unreached: set[str] = set()
+        self.files: dict[str, FileTrace] = {}
+        self.trace: Trace | None = None
         self.finished = self.stale = self.unprepared = False
-        self.running = self.fatal = self.tampered = ""
+        self.running = self.fatal = self.tampered = self.spilled = ""
         self.clean_id = IdCleaner(report.seconds)
 
     def text(self, text: str) -> str:
@@ -184,6 +209,14 @@ class _Reader:
                 self.finished = event.code in _RAN_TO_THE_END and not self.running
             elif isinstance(event, _Survey):
                 self.imports = event.imports
+            elif isinstance(event, _FileTraced):
+                self.files[event.id] = event.file
+            elif isinstance(event, _Traced):
+                self.trace = event.trace.model_copy(update={"files": self.files})
+            elif event.event == "unreached":
+                self.unreached.add(event.id)
+            elif event.event == "spilled":
+                self.spilled = event.id
             elif event.event == "start":
                 self.running = self.text(event.id)
             elif event.event == "uncollected":
@@ -248,4 +281,7 @@ def read_report(report: Report, junit: bool) -> Outcome:
         unprepared=not finished and (reader.unprepared or report.ending == _NOT_FOUND),
         seconds=report.seconds,
         imports=reader.imports,
+        trace=reader.trace if finished else None,
+        unreached=frozenset(reader.unreached),
+        spilled=reader.spilled,
     )

@@ -6,7 +6,7 @@ import posixpath
 import shlex
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal
 
@@ -17,10 +17,11 @@ from aspect_ci.sandbox.bubblewrap import Isolation
 from aspect_ci.sandbox.launch import Workplace, worker_launch
 from aspect_ci.sandbox.slots import Slots
 from aspect_ci.sandbox.workers import Pool, Worker, WorkerFailed
-from aspect_ci.testing.ids import FirstIds
+from aspect_ci.testing.ids import FirstIds, file_of
 from aspect_ci.testing.outcome import Imports, Outcome, Report, read_report
+from aspect_ci.testing.trace import Selection
 
-_VERSION = 3  # of what a job does; raise it when stored outcomes would no longer hold
+_VERSION = 4  # of what a job does; raise it when stored outcomes would no longer hold
 _START_TIMEOUT = 300
 _MAX_RESTARTS = 6
 _MAX_COMMAND_OUTPUT = 4 << 20
@@ -41,11 +42,16 @@ class Job:
     only: tuple[str, ...] = ()  # for pytest: the tests to run, without their parameters
     muted: tuple[str, ...] = ()  # files that run, as later tests may notice, but are not judged
     cold: bool = False
+    traceable: bool = False  # it is the repo's suite, of which most answers reach only a part
+    trace: bool = False  # record what each test file depends on
+    apart: float = 0  # with `trace`: run each file apart, for at most that many seconds in all
+    selection: Selection | None = None
 
     @property
     def key(self) -> str:
         files = dict(self.answer), dict(self.hidden)
-        return digest(self.tree.digest, self.paths, self.ignore, self.only, files)
+        how = self.trace, self.apart, self.selection and self.selection.model_dump()
+        return digest(self.tree.digest, self.paths, self.ignore, self.only, how, files)
 
 
 @dataclass(eq=False)
@@ -74,7 +80,7 @@ class Runner:
         self._scope = digest(
             _VERSION,
             place.environment.installed.fingerprint,
-            spec.model_dump(mode="json", exclude={"tests"}),
+            spec.model_dump(mode="json", exclude={"tests", "select"}),
             machine.isolation == "none",
         )
 
@@ -114,7 +120,7 @@ class Runner:
 
     async def _agrees(self, job: Job, cold: Outcome) -> bool:
         """A difference that does not repeat comes from a flaky test, not from being warm."""
-        warm = await self.run(job)
+        warm = await self.first_run(job)
         differing = warm.varies_from(cold)
         if warm.ending != cold.ending or warm.uncollected.keys() != cold.uncollected.keys():
             return False
@@ -122,6 +128,28 @@ class Runner:
             differing -= cold.varies_from(await self._once(job, "cold", 1))
             differing -= warm.varies_from(await self.run(job, 1))
         return not differing
+
+    async def first_run(self, job: Job) -> Outcome:
+        """Of an untouched job. No test of the repo's suite may fail for being traced or warm."""
+        spec = self.spec
+        if not job.traceable or spec.test_command:
+            return await self.run(job)
+        # What `setup` builds and what a service holds are out of a trace's sight.
+        trace = spec.select and not self._place.before
+        outcome = await self.run(replace(job, trace=trace))
+        files = {*map(file_of, outcome.failing), *outcome.uncollected}
+        if not (trace or self.warm) or (outcome.ending == "finished" and not files):
+            return outcome
+        checks = [replace(job, cold=True)]
+        if outcome.ending == "finished" and files <= job.tree.blobs.keys():
+            checks.insert(0, replace(job, paths=tuple(sorted(files)), cold=True))
+        for check in checks:
+            plain = await self.run(check)
+            same_files = plain.uncollected.keys() == outcome.uncollected.keys()
+            if plain.ending == outcome.ending and same_files and plain.passing <= outcome.passing:
+                return outcome
+        self._imports = None
+        return plain
 
     async def run(
         self, job: Job, attempt: int = 0, *, alone: bool = False, since: float = 0
@@ -194,7 +222,7 @@ class Runner:
             async with self._installs.place_for(job.tree, job.answer) as place:
                 shared = place is self._place
                 if not shared:
-                    message = message | {"before": place.before, "warm": False}
+                    message = message | {"before": place.before, "warm": False, "selection": None}
                 taken = self.worker(job, warm) if shared else self._worker_in(place, job)
                 async with taken as worker:
                     reply = await worker.ask(message, self.spec.timeout + _START_TIMEOUT)
@@ -258,6 +286,9 @@ class Runner:
             ],
             "edited": list(job.answer),
             "only": job.only,
+            "trace": job.trace,
+            "apart": job.apart,
+            "selection": job.selection and job.selection.model_dump(),
             "workdir": spec.workdir,
             "before": self._place.before,
             "arguments": [

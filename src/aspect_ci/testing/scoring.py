@@ -15,13 +15,17 @@ from aspect_ci.testing.outcome import Outcome
 MAX_FAILURES = 200  # messages kept for one cell; every test id is kept
 
 
-@dataclass(frozen=True)
+@dataclass
 class Trial:
     """One answer's effect on each of a task's groups, or why it could not be tested."""
 
     effects: tuple[Effect, ...] = ()
     on_older: Effect | None = None  # on older tests, where their hidden versions did not pass
     missing: str = ""
+
+    @property
+    def is_selective(self) -> bool:
+        return any(effect.outcome.unreached for effect in self.effects)
 
 
 @dataclass(eq=False)

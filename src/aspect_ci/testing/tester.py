@@ -18,7 +18,8 @@ from aspect_ci.sandbox.launch import workplace
 from aspect_ci.sandbox.slots import Slots
 from aspect_ci.sandbox.workers import Pool, WorkerFailed
 from aspect_ci.testing import diagnose
-from aspect_ci.testing.confirm import Effect, TestGroup, effect_of
+from aspect_ci.testing.audit import Audit
+from aspect_ci.testing.confirm import Effect, Scope, TestGroup, effect_of
 from aspect_ci.testing.jobs import Role, jobs_for, narrowed, own_job
 from aspect_ci.testing.older_breaks import older_breaks
 from aspect_ci.testing.older_tests import OlderTests, older_job
@@ -47,6 +48,7 @@ class Tester:
         self._machine = Machine(cache, scratch, isolation, Slots(count), Pool(2 * count))
         self._environments = Environments(cache, scratch, isolation, self._machine.slots)
         self._warm = warm
+        self._audit = Audit(self._trial)
         self._shared: dict[object, asyncio.Task[Any]] = {}
 
     async def __aenter__(self) -> Self:
@@ -101,7 +103,9 @@ class Tester:
             )
             runner = Runner(machine, place, task.runner)
             if self._warm:
-                await runner.calibrate(list(jobs_for(task).values()))
+                # From history, an environment serves few tasks, so a second whole run won't pay.
+                jobs = list(jobs_for(task).values())
+                await runner.calibrate(jobs if task.solution is None else jobs[:1])
             return runner
 
         return await self._share(environment.folder, start)
@@ -111,7 +115,7 @@ class Tester:
 
         async def start() -> TestGroup:
             shared = task.solution is None  # a task from history has a tree to itself
-            return TestGroup(role, job, runner, await runner.run(job), shared)
+            return TestGroup(role, job, runner, await runner.first_run(job), shared)
 
         return await self._share((runner, role, job.key, job.muted, job.cold), start)
 
@@ -148,7 +152,7 @@ class Tester:
         prepared.remarks += diagnose.blind_spots(task, [group.untouched for group in own])
         if solution is not None and not prepared.problem:
             with_targets = [group for group in groups if group.role != "own"]
-            prepared.reference = Trial(await self._effects(prepared, with_targets, solution))
+            prepared.reference = Trial(await self._effects(prepared, with_targets, solution, "all"))
         return prepared
 
     async def _needs_cold(self, prepared: PreparedTask) -> bool:
@@ -173,11 +177,10 @@ class Tester:
                         pass
 
     async def _effects(
-        self, prepared: PreparedTask, groups: Sequence[TestGroup], files: Files
+        self, prepared: PreparedTask, groups: Sequence[TestGroup], files: Files, scope: Scope
     ) -> tuple[Effect, ...]:
-        runner = await self.runner(prepared.task)
         proven = prepared.solution is not None
-        work = (effect_of(runner, group, files, proven) for group in groups)
+        work = (effect_of(group, files, scope, proven) for group in groups)
         effects = []
         for result in await asyncio.gather(*work, return_exceptions=True):
             if isinstance(result, BaseException):
@@ -185,15 +188,19 @@ class Tester:
             effects.append(result)
         return tuple(effects)
 
-    async def trial(self, prepared: PreparedTask, files: Files) -> Trial:
-        if not prepared.groups:
-            return Trial()
+    def scope_for(self, task: Task) -> Scope:
+        return self._audit.scope_for(task)
+
+    async def trial(self, prepared: PreparedTask, files: Files, sample: int = 1) -> Trial:
+        """The result is final only once all of the repo's trials are in; see `Audit`."""
+        return await self._audit.trial(prepared, files, sample) if prepared.groups else Trial()
+
+    async def _trial(self, prepared: PreparedTask, files: Files, scope: Scope) -> Trial:
         try:
-            effects = await self._effects(prepared, prepared.groups, files)
+            effects = await self._effects(prepared, prepared.groups, files, scope)
             if prepared.groups[-1].role == "own" and effects[-1].lost and not effects[-1].wreck:
                 await self.try_solution_on_own_suite(prepared)
-            runner = await self.runner(prepared.task)
-            return Trial(effects, await older_breaks(runner, prepared, files, effects))
+            return Trial(effects, await older_breaks(prepared, files, effects))
         except WorkerFailed as failure:
             return Trial(missing=str(failure))
 
@@ -204,7 +211,8 @@ class Tester:
         """
         if prepared.solution is None or (own := prepared.groups[-1]).role != "own":
             return ""
-        [effect] = await self._effects(prepared, [own], prepared.solution)
+        scope: Scope = "all" if self.scope_for(prepared.task) == "all" else "traced"
+        [effect] = await self._effects(prepared, [own], prepared.solution, scope)
         if not (cause := effect.wreck or effect.outcome.reason):
             prepared.excused.update(effect.lost)
         return cause
@@ -219,7 +227,8 @@ class Tester:
         async def varying(runner: Runner, job: Job, tests: set[str] | None = None) -> set[str]:
             scope = narrowed(job, runner.spec, tests) if tests else job
             runs = [runner.run(scope, _REPEAT + number) for number in range(times - 1)]
-            runs += [runner.run(replace(scope, cold=True), _REPEAT + times), runner.run(job)]
+            runs += [runner.run(replace(scope, cold=True), _REPEAT + times)]
+            runs.append(runner.run(job) if job.answer else runner.first_run(job))
             *again, first = await asyncio.gather(*runs)
             varied: set[str] = set().union(*map(first.varies_from, again))
             if scope != job and tests:  # they may only need the tests that come before them
@@ -241,10 +250,9 @@ class Tester:
 
     async def resolves(self, prepared: PreparedTask, files: Files) -> bool:
         """A quick look that confirms nothing, and stops at the first run that says no."""
-        runner = await self.runner(prepared.task)
         left_out = prepared.broken_by_solution | prepared.flaky
         for group, asked in zip(prepared.groups, demands(prepared), strict=True):
-            outcome = await runner.run(replace(group.job, answer=files))
+            outcome = await group.run(files, self.scope_for(prepared.task))
             if group.lost(outcome) - left_out or {*asked.targets, *asked.kept} - outcome.passing:
                 return False
         return True

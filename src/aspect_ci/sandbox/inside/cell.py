@@ -100,7 +100,7 @@ def _run(
     job["tracked"] = sorted({*tree.files_in(start), *(path for path, _ in job["files"])})
     # Bytecode holds its path, so it is only of use where every cell has the same one.
     same_path = root == config["project"]
-    lacking = tree.restore_bytecode(sources, config["bytecode"]) if same_path else {}
+    keys = tree.restore_bytecode(sources, config["bytecode"]) if same_path else {}
     bytecode = os.open(config["bytecode"], os.O_RDONLY)
     if nested:
         isolate.hide_data()
@@ -126,7 +126,7 @@ def _run(
                 os._exit(code)
     ending = supervisor.wait(process, [output, results], channel.abandoned)
     if job["trusted"]:
-        tree.save_bytecode(lacking, f"/proc/self/fd/{bytecode}")
+        tree.save_bytecode(keys, f"/proc/self/fd/{bytecode}")
     tail = os.pread(output, job["tail"], max(0, os.fstat(output).st_size - job["tail"]))
     events = os.pread(results, min(os.fstat(results).st_size, MAX_OUTPUT), 0)
     workdir = glob.escape(os.path.join(root, job["workdir"]))

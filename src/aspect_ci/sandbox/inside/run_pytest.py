@@ -14,6 +14,7 @@ from typing import Any, Callable, Generator
 import pytest
 
 from . import imports
+from .by_file import Recording, Selecting
 from .tampering import TamperCheck
 
 MAX_MESSAGE = 1000
@@ -160,6 +161,10 @@ def run(job: dict[str, Any], root: str, results: int, preloaded: set[str] | None
         if getpid() == process:  # not in a child that a test forked
             send(results, dumps(event, ensure_ascii=False).encode(errors="replace") + b"\n")
 
+    def adopt() -> None:
+        nonlocal process
+        process = getpid()
+
     def changed(key: str) -> None:
         if preloaded and key in preloaded:
             write(event="stale")
@@ -175,10 +180,14 @@ def run(job: dict[str, Any], root: str, results: int, preloaded: set[str] | None
     sys.argv = [os.path.join(os.path.dirname(pytest.__file__), "__main__.py"), *arguments]
     sys.argv += job["arguments"]
     sys.path.insert(0, os.getcwd())  # as `python -m pytest` does
-    plugins = [
-        Recorder(root, write, job["only"]),
-        TamperCheck(root, job["edited"], lambda cause: write(event="tampered", message=cause)),
-    ]
+    tamper_check = TamperCheck(
+        root, job["edited"], lambda cause: write(event="tampered", message=cause)
+    )
+    plugins: list[object] = [Recorder(root, write, job["only"]), tamper_check]
+    if job["selection"]:
+        plugins.append(Selecting(root, write, adopt, job["selection"], tamper_check.check))
+    elif job["trace"]:
+        plugins.append(Recording(root, write, adopt, job["apart"]))
     with watch:
         code = int(pytest.main(sys.argv[1:], plugins=plugins))
     write(event="finish", code=code)

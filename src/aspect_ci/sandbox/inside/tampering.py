@@ -47,6 +47,9 @@ class TamperCheck:
     @pytest.hookimpl(hookwrapper=True)
     def pytest_runtestloop(self, session: Any) -> Any:
         yield
+        self.check(session)
+
+    def check(self, session: Any) -> None:
         if _planted_test_passes(session):
             self._report("a planted test that has to fail passed")
         elif method := _replaced_method(session, self._edited):

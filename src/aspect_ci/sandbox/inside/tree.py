@@ -92,13 +92,13 @@ def lay(root: str, layers: list[str], files: list[tuple[str, str | None]]) -> li
 
 
 def restore_bytecode(sources: list[str], store: str) -> dict[str, str]:
-    """Gives each source its stored bytecode. Returns the others, each with its key.
+    """Gives each source its stored bytecode. Returns each source's key in the store.
 
     Python and pytest trust bytecode by its source's size and time, so each source gets a time
     that follows from its content.
     """
     stored = set(os.listdir(store))
-    lacking = {}
+    keys = {}
     for path in dict.fromkeys(sources):
         try:
             with open(path, "rb", 0) as file:
@@ -112,23 +112,17 @@ def restore_bytecode(sources: list[str], store: str) -> dict[str, str]:
             folder = os.path.dirname(path) + "/__pycache__"
             os.makedirs(folder, exist_ok=True)
             _copy(f"{store}/{key}", folder, [])
-        else:
-            lacking[path] = key
-    return lacking
+        keys[path] = key
+    return keys
 
 
-def save_bytecode(lacking: dict[str, str], store: str) -> None:
-    compiled: dict[str, list[str]] = {}
-    for folder in {os.path.dirname(path) for path in lacking}:
-        with suppress(OSError):
+def save_bytecode(keys: dict[str, str], store: str) -> None:
+    """Adds what the store lacks. A source may have several kinds: plain, pytest's and probed."""
+    for folder in {os.path.dirname(path) for path in keys}:
+        with suppress(OSError):  # nothing was compiled there, or the disk is full
             for entry in os.scandir(f"{folder}/__pycache__"):
-                source = f"{folder}/{entry.name.partition('.')[0]}.py"
-                compiled.setdefault(source, []).append(entry.path)
-    for path in compiled.keys() & lacking.keys():
-        partial = f"{store}/partial-{os.urandom(8).hex()}"
-        with suppress(OSError):  # another worker was first, or the disk is full
-            os.mkdir(partial)
-            for file in compiled[path]:
-                shutil.copy(file, partial)
-            os.rename(partial, f"{store}/{lacking[path]}")
-        shutil.rmtree(partial, ignore_errors=True)
+                key = keys.get(f"{folder}/{entry.name.partition('.')[0]}.py")
+                if key and not os.path.exists(f"{store}/{key}/{entry.name}"):
+                    os.makedirs(f"{store}/{key}", exist_ok=True)
+                    partial = shutil.copy(entry.path, f"{store}/partial-{os.urandom(8).hex()}")
+                    os.rename(partial, f"{store}/{key}/{entry.name}")
