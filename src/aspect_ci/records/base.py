@@ -1,10 +1,18 @@
 """The base of every validated record, and the key of a cell."""
 
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, BeforeValidator, ConfigDict
 
 TaskKey = tuple[str, str]  # repo and id
+
+
+def _as_list(value: object) -> object:
+    return [value] if isinstance(value, str) else value
+
+
+OneOrMore = BeforeValidator(_as_list, json_schema_input_type=str | list[str])
+Texts = Annotated[tuple[str, ...], OneOrMore]
 
 
 class Record(BaseModel):

@@ -29,6 +29,7 @@ Status = Literal[
     "missing",
 ]
 Verdict = Literal["better", "worse", "equivalent", "inconclusive"]
+RuleChange = Literal["added", "changed", "removed", "kept", "unknown"]
 UNUSABLE: tuple[Status, ...] = ("no_edit", "bad_edit", "truncated")
 
 

@@ -10,7 +10,6 @@ from typing import Annotated, Literal, Self
 from packaging.requirements import InvalidRequirement, Requirement
 from pydantic import (
     AfterValidator,
-    BeforeValidator,
     Field,
     NonNegativeFloat,
     PositiveFloat,
@@ -18,7 +17,7 @@ from pydantic import (
     model_validator,
 )
 
-from aspect_ci.records.base import Record, TaskKey
+from aspect_ci.records.base import OneOrMore, Record, TaskKey, Texts
 from aspect_ci.records.model import ModelSpec
 from aspect_ci.records.model_change import ModelChange
 from aspect_ci.records.run import Contrast
@@ -42,14 +41,8 @@ def _requirements(lines: tuple[str, ...]) -> tuple[str, ...]:
     return lines
 
 
-def _as_list(value: object) -> object:
-    return [value] if isinstance(value, str) else value
-
-
-OneOrMore = BeforeValidator(_as_list, json_schema_input_type=str | list[str])
 RepoPath = Annotated[str, Field(min_length=1), AfterValidator(_inside_repo)]
 RepoPaths = Annotated[tuple[RepoPath, ...], OneOrMore]
-Texts = Annotated[tuple[str, ...], OneOrMore]
 
 
 class RunnerSpec(Record):

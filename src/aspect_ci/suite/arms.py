@@ -21,9 +21,9 @@ from aspect_ci.common.agent_setup import (
 from aspect_ci.common.errors import InputError
 from aspect_ci.common.file_roles import is_agent_code, is_agent_pattern
 from aspect_ci.common.kb_imports import imports_in
-from aspect_ci.records.base import Record
+from aspect_ci.records.base import Record, Texts
 from aspect_ci.records.run import Contrast
-from aspect_ci.records.suite import Arm, Template, Texts
+from aspect_ci.records.suite import Arm, Template
 from aspect_ci.suite.project import Project
 from aspect_ci.suite.schema import GENERATED, ArmConfig
 from aspect_ci.suite.snapshot import holds_solutions

@@ -12,10 +12,10 @@ from pydantic import (
     model_validator,
 )
 
-from aspect_ci.records.base import Record
+from aspect_ci.records.base import Record, Texts
 from aspect_ci.records.model import ModelSpec
 from aspect_ci.records.model_change import ModelChange
-from aspect_ci.records.suite import Gates, RepoPaths, RunnerSpec, Texts, Touches
+from aspect_ci.records.suite import Gates, RepoPaths, RunnerSpec, Touches
 
 GENERATED = "generated"
 BUILT_IN_ARMS = ("baseline", "kb", "base", "head")

@@ -12,8 +12,8 @@ from pydantic import BeforeValidator, ConfigDict, ValidationError
 
 from aspect_ci.common.errors import InputError
 from aspect_ci.common.text import decode_strictly
-from aspect_ci.records.base import Record
-from aspect_ci.records.suite import RepoPath, Texts
+from aspect_ci.records.base import Record, Texts
+from aspect_ci.records.suite import RepoPath
 from aspect_ci.suite.schema import Name
 from aspect_ci.suite.yaml_file import parse_model, parse_yaml
 
