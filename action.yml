@@ -33,6 +33,9 @@ inputs:
   batch:
     description: Use the providers' batch APIs, which cost half and can take hours.
     default: "false"
+  full:
+    description: Run every task, whatever the edit concerns.
+    default: "false"
 
 outputs:
   verdict:
@@ -82,6 +85,7 @@ runs:
         ASPECT_CI_INPUT_MAX_COST: ${{ inputs.max-cost }}
         ASPECT_CI_INPUT_FAIL_ON: ${{ inputs.fail-on }}
         ASPECT_CI_INPUT_BATCH: ${{ inputs.batch }}
+        ASPECT_CI_INPUT_FULL: ${{ inputs.full }}
 
     - name: Restore the nightly run's answers
       if: steps.plan.outputs.work == 'true'
@@ -115,6 +119,21 @@ runs:
         OPENAI_API_KEY: ${{ inputs.openai-api-key || env.OPENAI_API_KEY }}
         ASPECT_CI_MODEL_ENV: ${{ inputs.model-env }}
         GITHUB_TOKEN: ""
+    - name: Try the tasks
+      if: steps.ask.outputs.next == 'try'
+      run: exec "$RUNNER_TEMP/aspect-ci-command" ci try
+      shell: bash
+      env: {ANTHROPIC_API_KEY: "", OPENAI_API_KEY: "", GITHUB_TOKEN: ""}
+    - name: Answer
+      id: answer
+      if: steps.ask.outputs.next == 'try'
+      run: exec "$RUNNER_TEMP/aspect-ci-command" ci answer
+      shell: bash
+      env:
+        ANTHROPIC_API_KEY: ${{ inputs.anthropic-api-key || env.ANTHROPIC_API_KEY }}
+        OPENAI_API_KEY: ${{ inputs.openai-api-key || env.OPENAI_API_KEY }}
+        ASPECT_CI_MODEL_ENV: ${{ inputs.model-env }}
+        GITHUB_TOKEN: ""
     - name: Save answers
       if: always() && steps.ask.outputs.asked == 'true'
       uses: actions/cache/save@27d5ce7f107fe9357f9df03efb73ab90386fccae # v5.0.5
@@ -123,7 +142,7 @@ runs:
         key: ${{ steps.plan.outputs.answers-key }}
 
     - name: Test
-      if: steps.ask.outputs.next == 'test'
+      if: (steps.answer.outputs.next || steps.ask.outputs.next) == 'test'
       run: exec "$RUNNER_TEMP/aspect-ci-command" ci test
       shell: bash
       env: {ANTHROPIC_API_KEY: "", OPENAI_API_KEY: "", GITHUB_TOKEN: ""}

@@ -9,6 +9,8 @@ from support.shop import FIX
 
 from aspect_ci.cli import build_app
 from aspect_ci.records.model import ModelSpec
+from aspect_ci.records.rules import Rule
+from aspect_ci.suite.rules_file import RulesFile
 from aspect_ci.suite.schema import ArmConfig, Config, RepoConfig, TaskFile
 from aspect_ci.suite.yaml_file import parse_model, parse_yaml
 
@@ -54,7 +56,9 @@ def test_config_and_task_examples_are_valid(page):
         data = parse_yaml(block.encode(), page)
         if "jobs" in data or "hooks:" in block:  # tests/ci runs the workflows
             continue
-        if "description" in data:
+        if isinstance(data, list):
+            parse_model(block.encode(), page, RulesFile)
+        elif "description" in data:
             parse_model(block.encode(), page, TaskFile)
         elif data.keys() <= RepoConfig.model_fields.keys():
             parse_model(block.encode(), page, RepoConfig)
@@ -65,7 +69,7 @@ def test_config_and_task_examples_are_valid(page):
 
 def test_every_setting_and_command_is_in_the_manual():
     manual = "".join(PAGES.values())
-    kinds = (Config, RepoConfig, ArmConfig, TaskFile, ModelSpec)
+    kinds = (Config, RepoConfig, ArmConfig, TaskFile, ModelSpec, Rule)
     names = {name for kind in kinds for name in kind.model_fields}
     names |= {name for name, command in COMMANDS.items() if not command.hidden}
     assert {

@@ -31,6 +31,10 @@ on:
         description: Use the providers' batch APIs, which cost half and can take hours.
         type: boolean
         default: false
+      full:
+        description: Run every task, whatever the edit concerns.
+        type: boolean
+        default: false
       shards:
         description: The most test jobs, up to 256. Default is as many as save time, up to 20.
         type: string
@@ -68,6 +72,9 @@ jobs:
     outputs:
       id: ${{ steps.ask.outputs.id }}
       plan: ${{ steps.ask.outputs.plan }}
+      artifact: ${{ steps.ask.outputs.artifact }}
+      answers-path: ${{ steps.plan.outputs.answers-path }}
+      answers-prefix: ${{ steps.plan.outputs.answers-prefix }}
       next: ${{ steps.ask.outputs.next }}
       shards: ${{ steps.ask.outputs.shards }}
     steps:
@@ -89,6 +96,7 @@ jobs:
           ASPECT_CI_INPUT_MAX_COST: ${{ inputs.max-cost }}
           ASPECT_CI_INPUT_FAIL_ON: ${{ inputs.fail-on }}
           ASPECT_CI_INPUT_BATCH: ${{ inputs.batch }}
+          ASPECT_CI_INPUT_FULL: ${{ inputs.full }}
           ASPECT_CI_INPUT_SHARDS: ${{ inputs.shards }}
       - name: Restore the nightly run's answers
         if: steps.plan.outputs.work == 'true'
@@ -125,16 +133,18 @@ jobs:
         with:
           path: ${{ runner.temp }}/aspect-ci/${{ steps.plan.outputs.answers-path }}
           key: ${{ steps.plan.outputs.answers-key }}
-      - uses: actions/upload-artifact@bbbca2ddaa5d8feaa63e36b76fdaad77386f024f # v7.0.0
+      - if: steps.ask.outputs.artifact != ''
+        uses: actions/upload-artifact@bbbca2ddaa5d8feaa63e36b76fdaad77386f024f # v7.0.0
         with:
-          name: aspect-ci-${{ steps.ask.outputs.id }}-plan
+          name: ${{ steps.ask.outputs.artifact }}
           path: ${{ runner.temp }}/aspect-ci/plan
           compression-level: 0
           retention-days: 3
 
-  test:
+  # Tasks that no stored run vouches for are tried before their answers are paid for.
+  try:
     needs: ask
-    if: needs.ask.outputs.next == 'test'
+    if: needs.ask.outputs.next == 'try'
     runs-on: ${{ inputs.runs-on }}
     permissions: {contents: read}
     cache-mode: none
@@ -150,7 +160,86 @@ jobs:
       - uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
         continue-on-error: true # if it has expired, aspect-ci says what to do
         with:
-          name: aspect-ci-${{ needs.ask.outputs.id }}-plan
+          name: ${{ needs.ask.outputs.artifact }}
+          path: ${{ runner.temp }}/aspect-ci/plan
+      - name: Try the tasks
+        run: exec "$RUNNER_TEMP/aspect-ci-command" ci try
+      - uses: actions/upload-artifact@bbbca2ddaa5d8feaa63e36b76fdaad77386f024f # v7.0.0
+        with:
+          name: aspect-ci-${{ needs.ask.outputs.id }}-tried-${{ matrix.shard }}
+          path: ${{ runner.temp }}/aspect-ci/results
+          overwrite: true
+          retention-days: 3
+
+  answer:
+    needs: [ask, try]
+    runs-on: ${{ inputs.runs-on }}
+    permissions: {contents: read}
+    outputs:
+      plan: ${{ steps.answer.outputs.plan }}
+      artifact: ${{ steps.answer.outputs.artifact }}
+      next: ${{ steps.answer.outputs.next }}
+      shards: ${{ steps.answer.outputs.shards }}
+    steps:
+      - uses: $/actions/setup
+      - uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
+        continue-on-error: true # if it has expired, aspect-ci says what to do
+        with:
+          name: ${{ needs.ask.outputs.artifact }}
+          path: ${{ runner.temp }}/aspect-ci/plan
+      - uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
+        with:
+          pattern: aspect-ci-${{ needs.ask.outputs.id }}-tried-*
+          path: ${{ runner.temp }}/aspect-ci/results
+      - name: Restore what an earlier attempt paid for
+        if: github.run_attempt != '1'
+        uses: actions/cache/restore@27d5ce7f107fe9357f9df03efb73ab90386fccae # v5.0.5
+        with:
+          path: ${{ runner.temp }}/aspect-ci/${{ needs.ask.outputs.answers-path }}
+          key: ${{ needs.ask.outputs.answers-prefix }}
+          restore-keys: ${{ needs.ask.outputs.answers-prefix }}
+      - name: Answer
+        id: answer
+        timeout-minutes: 330 # leaves the job time to keep what was paid for
+        run: exec "$RUNNER_TEMP/aspect-ci-command" ci answer
+        env:
+          ASPECT_CI_PLAN: ${{ needs.ask.outputs.plan }}
+          ANTHROPIC_API_KEY: ${{ secrets.ANTHROPIC_API_KEY }}
+          OPENAI_API_KEY: ${{ secrets.OPENAI_API_KEY }}
+          ASPECT_CI_MODEL_ENV: ${{ secrets.MODEL_ENV }}
+      - name: Save answers
+        if: always() && steps.answer.outputs.answers-key != ''
+        uses: actions/cache/save@27d5ce7f107fe9357f9df03efb73ab90386fccae # v5.0.5
+        with:
+          path: ${{ runner.temp }}/aspect-ci/${{ steps.answer.outputs.answers-path }}
+          key: ${{ steps.answer.outputs.answers-key }}
+      - uses: actions/upload-artifact@bbbca2ddaa5d8feaa63e36b76fdaad77386f024f # v7.0.0
+        with:
+          name: ${{ steps.answer.outputs.artifact }}
+          path: ${{ runner.temp }}/aspect-ci/plan
+          compression-level: 0
+          overwrite: true
+          retention-days: 3
+
+  test:
+    needs: [ask, answer]
+    if: "!cancelled() && (needs.answer.result == 'success' && needs.answer.outputs.next || needs.ask.outputs.next) == 'test'"
+    runs-on: ${{ inputs.runs-on }}
+    permissions: {contents: read}
+    cache-mode: none
+    strategy:
+      fail-fast: false
+      matrix:
+        shard: ${{ fromJSON(needs.answer.result == 'success' && needs.answer.outputs.shards || needs.ask.outputs.shards) }}
+    env:
+      ASPECT_CI_PLAN: ${{ needs.answer.result == 'success' && needs.answer.outputs.plan || needs.ask.outputs.plan }}
+      ASPECT_CI_SHARD: ${{ matrix.shard }}
+    steps:
+      - uses: $/actions/setup
+      - uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
+        continue-on-error: true # if it has expired, aspect-ci says what to do
+        with:
+          name: ${{ needs.answer.result == 'success' && needs.answer.outputs.artifact || needs.ask.outputs.artifact }}
           path: ${{ runner.temp }}/aspect-ci/plan
       - name: Test
         run: exec "$RUNNER_TEMP/aspect-ci-command" ci test
@@ -182,7 +271,7 @@ jobs:
       - uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
         continue-on-error: true # if it has expired, aspect-ci says what to do
         with:
-          name: aspect-ci-${{ needs.ask.outputs.id }}-plan
+          name: ${{ needs.ask.outputs.artifact }}
           path: ${{ runner.temp }}/aspect-ci/plan
       - name: Fetch the answers that an earlier attempt paid for
         if: github.run_attempt != '1'
@@ -211,7 +300,7 @@ jobs:
   # It has the caller's permissions, which differ between pull requests and nightly runs. It is
   # never skipped, since GitHub would count that as a pass of a required check.
   report:
-    needs: [ask, test, agents]
+    needs: [ask, answer, test, agents]
     if: always()
     runs-on: ${{ inputs.runs-on }}
     outputs:
@@ -221,11 +310,11 @@ jobs:
       cost: ${{ steps.report.outputs.cost }}
     steps:
       - uses: $/actions/setup
-      - if: needs.ask.result == 'success'
+      - if: needs.ask.result == 'success' && needs.ask.outputs.artifact != ''
         uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
         continue-on-error: true # if it has expired, aspect-ci says what to do
         with:
-          name: aspect-ci-${{ needs.ask.outputs.id }}-plan
+          name: ${{ needs.answer.result == 'success' && needs.answer.outputs.artifact || needs.ask.outputs.artifact }}
           path: ${{ runner.temp }}/aspect-ci/plan
       - if: needs.ask.result == 'success' && needs.ask.outputs.next != 'report'
         uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
@@ -237,7 +326,7 @@ jobs:
         run: exec "$RUNNER_TEMP/aspect-ci-command" ci report
         env:
           GITHUB_TOKEN: ${{ github.token }}
-          ASPECT_CI_PLAN: ${{ needs.ask.result == 'success' && needs.ask.outputs.plan || '' }}
+          ASPECT_CI_PLAN: ${{ needs.ask.result == 'success' && (needs.answer.result == 'success' && needs.answer.outputs.plan || needs.ask.outputs.plan) || '' }}
       - name: Save the agents' answers
         if: always() && steps.report.outputs.answers-key != ''
         uses: actions/cache/save@27d5ce7f107fe9357f9df03efb73ab90386fccae # v5.0.5

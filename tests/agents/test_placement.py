@@ -73,7 +73,7 @@ def test_a_pull_request_that_changes_only_an_import_is_compared(shop, tmp_path):
     }
     with open_plan(shop.root / "aspect-ci.yaml", base=base) as plan:
         assert as_run(shop.root, base=base).suite.notes == ()
-        files, count = prompt_files(plan)
+        files, count = prompt_files(plan, [])
         assert count == 4 and files["shop/discount/base.claude/workspace/a.md"] == "Old.\n"
         assert "Apply the discount" in files["shop/discount/head.claude/request.md"]
         assert "claude decides how many calls" in forecast(plan)

@@ -135,14 +135,14 @@ def test_a_task_from_history_is_fetched_with_one_login(hosted, persisted):
 
 def test_suites_keep_their_own_comments_and_limits(hosted):
     shop = hosted.shop
-    shop.configure(fail_above={"regressions": 1})
+    shop.configure(fail_above={"cost": 0})
     strict = (shop.root / "aspect-ci.yaml").read_text()
     shop.configure(fail_above={})
     hosted.push({"strict.yaml": strict})
     event = hosted.pull({"AGENTS.md": BAD_HINT})
 
     jobs = one_job(hosted, event), one_job(hosted, event, code=1, config="strict.yaml")
-    assert "regressions is 2, above the 1" in jobs[1].summary
+    assert "above the 0 of fail_above.cost" in jobs[1].summary
     assert len(hosted.hub.bodies()) == 2
     for output in ("artifact", "answers-prefix"):
         assert jobs[0].outputs[output] != jobs[1].outputs[output]
@@ -157,9 +157,10 @@ def test_a_cancelled_step_leaves_its_answers_to_be_saved(hosted):
     hosted.push()
     job = first_job(hosted, hosted.pull({"AGENTS.md": HINT}))
     job.plan()
-    asking = job.start(
-        "ask", ASPECT_CI_MODEL_ENV='# ours\r\nexport OWN_KEY="key-of-our-own"\r\nN=1'
-    )
+    key = {"ASPECT_CI_MODEL_ENV": '# ours\r\nexport OWN_KEY="key-of-our-own"\r\nN=1'}
+    job.step("ask", **key)
+    job.step("try")
+    asking = job.start("answer", **key)
     saved = job.folder / job.outputs["answers-path"]
     wait_until(lambda: list(saved.glob("texts/*/*.json")))
     asking.send_signal(signal.SIGTERM)

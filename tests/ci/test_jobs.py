@@ -4,6 +4,7 @@ import json
 import os
 import shutil
 import signal
+import socket
 import time
 
 import pytest
@@ -14,7 +15,7 @@ from support.fake_models import Fault
 from support.hosted import BAD_HINT, HINT
 from support.jobs import Job, comparable, first_job, one_job
 from support.processes import wait_until
-from support.shop import HIDDEN_TESTS, OWNERSHIP
+from support.shop import CART, HIDDEN_TESTS, OWN_TESTS, OWNERSHIP
 from support.stand_ins import artifact_files
 
 from aspect_ci.ci.cache import recorded_times
@@ -53,7 +54,7 @@ def test_shards_give_the_record_of_one_job_and_are_not_trusted(hosted):
     git_token = {"ASPECT_CI_GIT_TOKEN": READ_TOKEN}
     first = first_job(hosted, event)
     first.plan(service=True, shards=2, env=git_token)
-    first.step("ask")
+    first.ask()
     fetches, shards = len(hosted.git.tokens), first.shards()
     for job in shards:
         job.step("test")
@@ -133,7 +134,7 @@ def test_agents_share_the_cap_and_are_paid_for_once(hosted):
 
     first = first_job(hosted, event)
     first.plan(service=True, shards=2)
-    first.step("ask")
+    first.ask()
     assert first.outputs["next"] == "agents" and models.requests == []
     assert [shard.max_cost for shard in JobFolder(first.folder).manifest().shards] == pytest.approx(
         [3, 3]
@@ -168,12 +169,54 @@ def test_agents_share_the_cap_and_are_paid_for_once(hosted):
     assert len(list(saved.glob("texts/*/*.json"))) == 4
 
 
+def test_no_answer_is_paid_for_until_its_task_has_been_tried(hosted):
+    hosted.shop.task("discount", hidden="def test_nothing():\n    pass\n")
+    hosted.push()
+    job = first_job(hosted, hosted.pull({"AGENTS.md": HINT}))
+    job.plan()
+    job.step("ask")
+    assert "`try` or `answer` failed" in job.step("report", code=3).err
+    job.step("try")
+    assert "No task of shop can be scored" in job.step("answer", code=2).err
+    assert hosted.models.requests == []
+
+
+def test_a_shard_whose_index_is_down_fails_the_check_and_shrinks_no_suite(hosted):
+    hosted.shop.task("second")
+    hosted.push()
+    first = first_job(hosted, hosted.pull({"AGENTS.md": HINT}))
+    first.plan(service=True, shards=2)
+    first.ask()
+    sound, cut_off = first.shards()
+    sound.step("test")
+    (cut_off.folder / "cache/envs").mkdir(parents=True)
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        index = f"http://127.0.0.1:{closed.getsockname()[1]}/simple"
+        down = {"UV_DEFAULT_INDEX": index, "UV_NO_CONFIG": "1", "UV_HTTP_RETRIES": "0"}
+        cut_off.step("test", **down, UV_INDEX="", UV_EXTRA_INDEX_URL="", UV_FIND_LINKS="")
+    last = first.later(sound, cut_off)
+    assert "2 of 4 cells are missing" in last.step("report", code=3).err
+    assert not any("Left out" in note for note in last.run.notes)
+
+
+def test_a_stale_name_is_an_annotation_and_no_comment(hosted):
+    hosted.push({"AGENTS.md": "Ask `can_edit` first.\n"})
+    renamed = {"shop/cart.py": CART, "tests/test_cart.py": OWN_TESTS}
+    renamed = {path: text.replace("can_edit", "may_edit") for path, text in renamed.items()}
+    job = first_job(hosted, hosted.pull(renamed))
+    job.plan()
+    out = job.step("report").out
+    assert "::warning file=AGENTS.md,line=1,title=Stale name::This names `can_edit`" in out
+    assert hosted.hub.bodies() == []
+
+
 def test_the_summary_holds_the_report_whatever_github_answers(hosted):
     hub = hosted.hub
     hosted.push()
     job = one_job(hosted, hosted.pull({"AGENTS.md": BAD_HINT}))
     report, outputs = job.summary, job.outputs
-    assert OWNERSHIP[0] in report and outputs["regressions"] == "2"
+    assert OWNERSHIP[0] in report and outputs["net-tests"] == "0"
     hub.comments.clear()
 
     spent = {"X-RateLimit-Remaining": 0, "X-RateLimit-Reset": int(time.time()) + 3600}

@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from support import shell_agent
+from support import reader, shell_agent
 from support.act import offline
 from support.hosted import BAD_HINT, HINT
 from support.shop import OWNERSHIP, TARGETS
@@ -11,6 +11,7 @@ from support.shop import OWNERSHIP, TARGETS
 from aspect_ci.records.run import load_run
 
 PASSED = dict.fromkeys(("ask", "test", "report"), "success")
+TRIED = dict.fromkeys(("try", "answer"), "success")  # until a stored run vouches for the tasks
 
 
 def outcome(ran):
@@ -30,7 +31,7 @@ def test_the_action_keeps_one_correct_comment(act, hosted):
 
     first = act.run("one-job.yml", hosted.pull({"AGENTS.md": BAD_HINT}))
     assert first.jobs == {"aspect-ci": "success"}
-    assert outcome(first) == ("inconclusive", "0", "2")
+    assert outcome(first) == ("inconclusive", "0", "0")
     run = load_run(first.artifacts / "aspect-ci")
     assert run.base == base
     assert [(c.arm, c.fixed, c.broken) for c in run.cells] == [
@@ -93,7 +94,8 @@ def test_a_fork_runs_once_a_maintainer_has_reviewed_it(act, hosted):
     fork = act.run("pull-request.yml", hosted.pull(theirs, fork=True))
     assert fork.jobs == {"ask": "success", "report": "success"}
     assert fork.outputs["verdict"] == "not_run" and "Not run" in fork.summary
-    assert (calls, hub.writes()) == ([], [])
+    assert (calls, hub.writes()) == ([], []) and not fork.artifacts.exists()
+    assert "tokens to every request" in fork.summary
 
     advice = re.search(
         r'"aspect-ci reviewed" with pr (?P<pr>\d+) and commit (?P<commit>\w+)', fork.summary
@@ -101,7 +103,7 @@ def test_a_fork_runs_once_a_maintainer_has_reviewed_it(act, hosted):
     reviewed = act.run(
         "reviewed.yml", hosted.on_main("workflow_dispatch", inputs=advice.groupdict())
     )
-    assert reviewed.jobs == PASSED
+    assert reviewed.jobs == PASSED | TRIED
     assert outcome(reviewed) == ("inconclusive", "2", "0")
     [comment] = hub.bodies()
     assert advice["commit"][:12] in comment
@@ -113,7 +115,7 @@ def test_two_nights_make_a_history_that_serves_the_next_pull_request(act, hosted
     calls = hosted.models.requests
     hosted.push({"AGENTS.md": HINT})
 
-    assert act.run("nightly.yml", hosted.on_main("schedule")).jobs == PASSED
+    assert act.run("nightly.yml", hosted.on_main("schedule")).jobs == PASSED | TRIED
     first = {name: text for name, text in hosted.history().items() if "/runs/" in name}
     second = act.run("nightly.yml", hosted.on_main("schedule"))
     assert second.jobs == PASSED
@@ -150,3 +152,18 @@ def test_agents_have_a_job_of_their_own(act, hosted):
     assert pull.jobs == {"aspect-ci": "success"}
     assert outcome(pull) == ("inconclusive", "-2", "0")
     assert len(hosted.models.requests) == 4  # the night's work serves as the base arm
+
+
+@offline
+def test_a_pull_request_that_adds_a_rule_gets_its_finding(act, hosted):
+    """The judge runs in the job that has the key, and its verdicts reach the shard."""
+    del hosted.shop.config["reader"]
+    hosted.shop.configure()
+    hosted.push({"AGENTS.md": reader.KB})
+    judged = reader.reading(rules=[reader.rule(judge=True)], probes=reader.probes(5))
+    hosted.models.reply = reader.scripted(judged)
+
+    ran = act.run("pull-request.yml", hosted.pull({"AGENTS.md": reader.KB + reader.NO_PRINT}))
+    assert (ran.jobs, ran.outputs["verdict"]) == (PASSED | TRIED, "better")
+    [comment] = hosted.hub.bodies()
+    assert "the model now follows this edit's rule" in comment and "| 0 of 6 | 6 of 6 |" in comment

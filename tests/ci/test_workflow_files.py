@@ -49,7 +49,7 @@ def powers(part):
     patterns = {
         "key": r"\$\{\{.*(api.key|model.env)",
         "token": r"\$\{\{.*(github|git).token",
-        "code": r"ci (test|prepare|agents)\b",
+        "code": r"ci (try|test|prepare|agents)\b",
     }
     return {name for name, pattern in patterns.items() if re.search(pattern, text, re.IGNORECASE)}
 
@@ -59,6 +59,8 @@ def test_key_code_and_write_token_never_meet():
     assert {step["name"]: powers(step) for step in steps if powers(step)} == {
         "Plan": {"token"},
         "Ask": {"key"},
+        "Try the tasks": {"code"},
+        "Answer": {"key"},
         "Test": {"code"},
         "Prepare for agents": {"code"},
         "Agents": {"key", "code"},
@@ -72,11 +74,13 @@ def test_key_code_and_write_token_never_meet():
         for name, job in jobs.items()
     } == {
         "ask": ({"key", "token"}, reads, None),
+        "try": ({"code"}, reads, "none"),
+        "answer": ({"key"}, reads, None),
         "test": ({"code"}, reads, "none"),
         "agents": ({"key", "code"}, reads, "none"),
         "report": ({"token"}, None, None),
     }
-    assert "secrets." not in yaml.safe_dump([jobs["test"], jobs["report"]])
+    assert "secrets." not in yaml.safe_dump([jobs["try"], jobs["test"], jobs["report"]])
     assert "actions/checkout" not in yaml.safe_dump(jobs["report"])
 
 
@@ -84,7 +88,7 @@ def test_a_plan_that_has_expired_does_not_stop_the_step_that_explains_it():
     """download-artifact fails on a name that it can't find, though not on a pattern."""
     jobs = yaml.safe_load(SERVICE.read_text())["jobs"].values()
     steps = [step for job in jobs for step in job["steps"] if "download-" in step.get("uses", "")]
-    assert [step.get("continue-on-error") for step in steps if "name" in step["with"]] == [True] * 3
+    assert [step.get("continue-on-error") for step in steps if "name" in step["with"]] == [True] * 5
 
 
 def test_no_expression_is_pasted_into_a_script():

@@ -37,7 +37,7 @@ def judge(a, b):
 
 def test_cell_scores():
     scores = [cell_score(cell, TASKS[0]) for cell in arm("a", "Wh0bCn?")]
-    assert scores == [1, 0.5, 0, 0, -1, 0, None]
+    assert scores == [1, 0.5, 0, 0, 0, 0, None]
 
 
 def test_four_tasks_with_three_samples_are_four_tasks():
@@ -51,10 +51,10 @@ def test_six_wins_are_enough():
     assert judge("W " * 6, "0 " * 6).verdict == "worse"
 
 
-def test_an_interval_passes_100_points_only_if_the_losing_arm_breaks_things():
+def test_an_interval_never_passes_100_points():
     assert judge("0 " * 8, "W " * 8).interval[1] == 1
     assert judge("W " * 8, "0 " * 8).interval[0] == -1
-    assert 1.5 < judge("C 0 " * 4, "W " * 8).interval[1] <= 2
+    assert judge("C 0 " * 4, "W " * 8).interval[1] == 1
 
 
 def test_one_catastrophe_is_one_task():
@@ -169,5 +169,6 @@ def test_the_interval_agrees_with_the_test(tasks):
     result, mirrored = judge(a, b), judge(b, a)
     low, high = result.interval
     assert low <= result.effect <= high
-    assert (result.p <= 0.05) == (not low <= 0 <= high) == (result.verdict in ("better", "worse"))
+    assert (result.p <= 0.05) == (not low <= 0 <= high)
+    assert (result.p <= 0.05) == ("score" in result.because) or result.because == ("breaks",)
     assert (mirrored.p, mirrored.interval) == (result.p, pytest.approx((-high, -low)))

@@ -62,14 +62,14 @@ def test_racing_runs_all_land_and_nothing_is_rewritten(hosted):
 
 def test_a_later_attempt_counts_and_a_bad_file_hides_nothing(tmp_path):
     entries = [night(0, [1]), night(0, [1, 1]), night(1, [0])]
-    newer = json.dumps({"format": 2}).encode()
+    newer = json.dumps({"format": 3}).encode()
     files = [*(e.file() for e in entries), ("runs/2027/x.json", b"{"), ("runs/2027/y.json", newer)]
     (tmp_path / "runs/2027").mkdir(parents=True)
     for name, data in files:
         (tmp_path / name).write_bytes(data)
     history = read_entries(tmp_path)
     assert history.entries == tuple(entries[1:])
-    assert ["damaged" in history.unread[0], "format 2" in history.unread[1]] == [True, True]
+    assert ["damaged" in history.unread[0], "format 3" in history.unread[1]] == [True, True]
 
 
 def test_one_issue_and_a_person_may_close_it(hosted):

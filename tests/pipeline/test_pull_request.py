@@ -78,10 +78,12 @@ def test_an_unrelated_change_calls_no_model_and_builds_nothing(shop, models):
 
 
 def test_a_users_own_limit_fails_the_check(shop, models):
-    shop.configure(fail_above={"regressions": 1})
+    for number in range(5):
+        shop.task(f"more-{number}")
+    shop.configure(fail_above={"regressions": 0})
     shop.commit({"AGENTS.md": BAD_ADVICE})
-    result = shop.cli("run", "--out", shop.out, env=models.env)
-    assert (result.code, "regressions is 2" in result.err) == (1, True)
+    result = shop.cli("run", "--out", shop.out, "--fail-on", "never", env=models.env)
+    assert (result.code, "regressions is 1" in result.err) == (1, True)
 
 
 @pytest.mark.parametrize("fault", [Fault.BAD_KEY, Fault.UNKNOWN_MODEL, Fault.NO_QUOTA])

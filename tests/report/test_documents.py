@@ -20,7 +20,10 @@ def test_a_real_win_opens_the_comment(judged):
     cells = [cell(f"t{n}", arm, fixed=k) for n in range(8) for arm, k in (("base", 1), ("head", 4))]
     lines = text_of(judged(run(cells))).splitlines()
     assert lines[0].endswith("Better: head does better than base.")
-    assert lines[1].startswith("+24 net tests · 0 new regressions")
+    top = " ".join(lines[:9])
+    assert "The score moves by +75 points" in top and "no loss on 8 tasks" in top
+    assert "+24 net tests (95% interval" in top and "0 new regressions" in top
+    assert "Next: Keep head." in top
 
 
 def test_four_tasks_that_all_win_are_inconclusive(judged):
@@ -165,13 +168,19 @@ def test_the_model_that_decided_is_not_cut_from_a_crowded_comment():
     assert "|" not in text.partition("<details>")[0]
 
 
-def test_5000_breaks_take_two_rows_and_are_all_counted():
+def test_5000_breaks_by_one_answer_are_one_row():
     page = Rendered(report.comment(LARGE["5000 broken tests"]()))
-    assert "5,000 new regressions" in page.text
     assert [row["Test"].partition("::")[2] for row in page.rows("Test")] == [
-        "test_0",
-        "test_1 and 4,998 more",
+        "test_0 and 4,999 more"
     ]
+
+
+def test_figures_that_seem_to_disagree_are_explained(judged):
+    arms = (("base", 0), ("head", 4))
+    cells = [cell(f"t{n}", arm, fixed=fixed) for n in range(8) for arm, fixed in arms]
+    cells += [cell("t9", "base"), cell("t9", status="catastrophic", broken=300)]
+    text = text_of(judged(run(cells)))
+    assert "Better" in text and "−268 net tests" in text and "point the other way" in text
 
 
 def test_report_md_adds_winners_counts_every_break_and_both_diffs(judged, tmp_path):
@@ -180,7 +189,7 @@ def test_report_md_adds_winners_counts_every_break_and_both_diffs(judged, tmp_pa
     page = Rendered((tmp_path / "report.md").read_text(encoding="utf-8"))
     assert page.rows("Winner")[0]["Winner"] == "base by 25 points"
     assert [row["Passing"] for row in page.rows("Passing")] == ["50", "51", "24"]
-    assert len(page.rows("Why it failed")) == 30
+    assert len(page.rows("Message")) == 30
     assert page.listings == ["+old\n", "+new\n"]
 
 

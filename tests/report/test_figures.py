@@ -25,8 +25,8 @@ def test_two_fixed_and_two_broken_is_not_no_regressions():
     head = totals(stored)["head"]
     assert (head["Net tests"], head["Fixed"], head["Broken"]) == ("0", "2", "2")
     named = Rendered(report.comment(stored)).rows("Why it failed")
-    assert [row["Test"] for row in named] == ["t[a b]", "t[a c]"]
-    assert report.headline(stored).regressions == 2
+    assert [row["Test"] for row in named] == ["t[a b], t[a c]"]
+    assert (named[0]["Finding"], report.headline(stored).regressions) == ("too rare to tell", 0)
 
 
 def test_an_extra_sample_gives_an_arm_no_extra_weight():
@@ -64,8 +64,8 @@ def test_a_break_is_not_gone_when_the_later_arm_is_missing():
         cell("t2", "base", broken=1),
         cell("t2", status="missing"),
     ]
-    text = Rendered(report.comment(run(cells))).text
-    assert "gone" not in text and "but not in" not in text
+    page = Rendered(report.comment(run(cells)))
+    assert page.rows("Finding")[0]["Finding"] == "too rare to tell" and "only in" not in page.text
 
 
 def test_with_nothing_paired_there_are_no_figures():
@@ -82,10 +82,7 @@ def test_unknown_tokens_and_cost_are_never_zero():
     assert column(unpriced, "Cost") == ["unknown"] * 3
     head = report.headline(unpriced)
     assert (head.cost, head.cost_change) == (None, None)
-    assert Rendered(report.comment(unpriced)).text.splitlines()[1] == (
-        "No change in net tests · 0 new regressions · 0 new catastrophic failures"
-        " · Unknown amount spent on this run"
-    )
+    assert "This run spent an unknown amount" in report.comment(unpriced)
 
 
 def test_a_partly_known_cost_is_not_summed_as_if_whole():
@@ -116,27 +113,33 @@ def test_each_status_is_counted_in_its_own_column():
 
 
 def test_regressions_are_worst_first_with_cause_and_counts():
-    base = [("both",), ("both", "gone"), ()]
+    base = [("both",), ("both", "gone"), ("gone",)]
     head = [("both", "always"), ("both", "always", "once"), ("both", "always")]
     cells = [
-        cell(arm=arm, sample=n + 1, broken=tests, failures={t: f"{arm} {t}" for t in tests})
+        cell(f"t{task}", arm, n + 1, broken=broken, failures={t: f"{arm} {t}" for t in broken})
+        for task in range(6)
         for arm, samples in (("base", base), ("head", head))
         for n, tests in enumerate(samples)
+        for broken in [[test for test in tests if task == 0 or test in ("always", "gone")]]
     ]
     page = Rendered(report.comment(run(cells)))
-    assert [list(row.values())[1:] for row in page.rows("Why it failed")] == [
-        ["always", "head always", "0/3", "3/3"],
-        ["once", "head once", "0/3", "1/3"],
-        ["both", "head both", "2/3", "3/3"],
+    assert [list(row.values()) for row in page.rows("Why it failed")] == [
+        ["always", "shop/t0 and 5 more", "head always", "new", "0/18", "18/18"],
+        ["gone", "shop/t0 and 5 more", "base gone", "gone", "12/18", "0/18"],
+        ["both", "shop/t0", "head both", "in both arms", "2/3", "3/3"],
+        ["once", "shop/t0", "head once", "too rare to tell", "0/3", "1/3"],
     ]
-    assert "2 new regressions (1 gone)" in page.text
+    assert "1 new regression " in page.text
 
 
-def test_only_a_catastrophe_that_the_first_arm_lacks_is_new():
+def test_one_catastrophe_is_shown_but_is_not_new():
     cells = [cell("old", "base", status="catastrophic"), cell("new", "base")]
-    cells += [cell(task, status="catastrophic", reason="a.py:3") for task in ("old", "new")]
-    assert report.headline(run(cells)).catastrophic == 1
+    cells += [
+        cell(task, status="catastrophic", reason="a.py:3", broken=9) for task in ("old", "new")
+    ]
+    assert report.headline(run(cells)).catastrophic == 0
     assert "a.py:3" in report.comment(run(cells))
+    assert "−18 from answers that did not load" in report.comment(run(cells))
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -155,11 +158,12 @@ def test_the_headline_is_what_the_comment_shows_and_matches_exact_arithmetic(see
         before, after = ({t for c in arms[arm] for t in c.broken} for arm in ("base", "head"))
         new += len(after - before)
     head = report.headline(stored)
-    assert (head.net_tests, head.regressions) == (float(round(net, 1)), new)
+    assert head.net_tests == float(round(net, 1))
+    assert report.headline(stored.model_copy(update={"scale": 1})).regressions == new
     text = Rendered(report.comment(stored)).text.replace("−", "-")
-    assert f"{head.net_tests:+g} net tests · {new} new regression" in text
+    assert f"{head.net_tests:+g} net tests (95% interval" in text
     assert f"{head.catastrophic} new catastrophic" in text
-    assert f"{head.cost_change:+g}% cost · ${head.cost:.2f} spent on this run" in text
+    assert f"This run spent ${head.cost:.2f}" in text
 
 
 @pytest.mark.parametrize(
@@ -186,8 +190,8 @@ def test_an_arm_that_explores_lends_a_run_no_verdict_or_figures(extra):
     head = report.headline(stored)
     assert (head.verdict, head.net_tests, head.regressions) == ("inconclusive", 1, 0)
     text = Rendered(report.comment(stored)).text
-    assert "head against base: +1 net tests" in text
-    assert "Regressions in swapped: 9 new" in text
+    assert "head against base:" in text and "+1 net tests" in text
+    assert "Regressions in swapped" in text
 
 
 def test_the_figures_under_the_headline_are_of_the_contrast_that_decided():
@@ -197,4 +201,4 @@ def test_the_figures_under_the_headline_are_of_the_contrast_that_decided():
     stored = run(cells, comparisons=comparisons, contrasts=contrasts)
     assert (stored.verdict, report.headline(stored).net_tests) == ("worse", -10)
     text = Rendered(report.comment(stored)).text
-    assert "swapped does worse than base" in text and "swapped against base: −10 net" in text
+    assert "swapped does worse than base" in text and "−10 net tests" in text

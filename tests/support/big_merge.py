@@ -25,7 +25,7 @@ def big_merge(hosted):
     folder, tasks = JobFolder(job.folder), {(task.repo, task.id): task for task in made.tasks}
     shards = [Shard(tasks=keys) for keys in split(dict.fromkeys(tasks, 1), 100)]
     plan = folder.manifest().model_copy(
-        update={"shards": tuple(shards), "bill": Bill(spent=made.spent)}
+        update={"shards": tuple(shards), "bills": (Bill(spent=made.spent),)}
     )
     folder.save_manifest(plan)
     cells = {key: [] for key in tasks}

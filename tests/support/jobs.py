@@ -47,9 +47,9 @@ class Job:
         powers = {}
         if name in ("plan", "report"):
             powers = {"GITHUB_TOKEN": self.event.token}
-        elif name in ("ask", "agents") and self.event.trusted:
+        elif name in ("ask", "answer", "agents") and self.event.trusted:
             powers = self.hosted.models.env
-        elif name in ("test", "prepare"):
+        elif name in ("try", "test", "prepare") and not (self.folder / "cache/envs").exists():
             (self.folder / "cache").mkdir(parents=True, exist_ok=True)
             (self.folder / "cache/envs").symlink_to(self.hosted.shop.cache / "envs")
         return {"cwd": self.workspace, "env": self.env | powers | env}
@@ -66,10 +66,19 @@ class Job:
         given = {f"ASPECT_CI_INPUT_{name.upper()}": str(value) for name, value in inputs.items()}
         return self.step("plan", code, **given | (env or {}))
 
+    def ask(self):
+        """With the steps that try the tasks first, if the plan calls for them."""
+        self.step("ask")
+        if self.outputs["next"] == "try":
+            for number in json.loads(self.outputs["shards"]):
+                self.step("try", ASPECT_CI_SHARD=str(number))
+            self.step("answer")
+
     def later(self, *earlier, checkout=None, **env):
         """A job that has this one's plan, and the results of the `earlier` jobs."""
         job = Job(self.hosted, self.event, checkout, ASPECT_CI_PLAN=self.outputs["plan"], **env)
-        shutil.copytree(self.folder / "plan", job.folder / "plan")
+        if (self.folder / "plan").exists():
+            shutil.copytree(self.folder / "plan", job.folder / "plan")
         for number, other in enumerate(earlier):
             shutil.copytree(other.folder / "results", job.folder / "results" / str(number))
         return job
@@ -87,7 +96,7 @@ def one_job(hosted, event, code=0, **inputs):
     """The steps of the Action."""
     job = first_job(hosted, event)
     job.plan(**inputs)
-    job.step("ask")
+    job.ask()
     if job.outputs["next"] == "test":
         job.step("test")
     job.step("report", code)

@@ -102,6 +102,7 @@ class Shop:
         self.config = {
             "models": ["anthropic:claude-sonnet-5-6"],
             "samples": 1,
+            "reader": False,
             "repos": {"shop": {"source": ".", "kb": ["AGENTS.md"], "tests": ["tests"]}},
         }
         self.write(

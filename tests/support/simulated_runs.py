@@ -10,6 +10,8 @@ from aspect_ci.records.run import Cell, Comparison, Contrast, TaskRecord
 CATASTROPHES = 0.05  # of cells: nothing is fixed and 300 tests break together
 REGRESSIONS = 0.05  # of the other cells: one test breaks
 PARTLY_FIXED = 0.3  # of failed attempts fix some of the targets
+# What the mean score gains as a task's chance of being solved goes from 0 to 1.
+SCORE_PER_CHANCE = (1 - CATASTROPHES) * (1 - REGRESSIONS) * (1 - PARTLY_FIXED / 2)
 _WRECKED = tuple(f"old{number}" for number in range(300))
 
 _GRID = 840 * 30  # every score is a whole number of these steps
@@ -27,13 +29,17 @@ def simulate(tasks: int, samples: int, effect: float, runs: int) -> Iterator[Com
             # Most tasks are nearly always solved, or nearly never. Arm b rescues a share of the
             # failures, which cost half of all cells what a failure leaves unfixed.
             solves = rng.betavariate(0.5, 0.5)
-            rescued = effect / (0.5 * (1 - CATASTROPHES) * (1 - PARTLY_FIXED / 2))
+            rescued = effect / (0.5 * SCORE_PER_CHANCE)
             for arm, chance in (("a", solves), ("b", solves + rescued * (1 - solves))):
-                cells += [_cell(rng, task, arm, sample + 1, chance) for sample in range(samples)]
+                cells += [
+                    made_up_cell(rng, task, arm, sample + 1, chance) for sample in range(samples)
+                ]
         yield compare(cells, records, [Contrast(a="a", b="b")])[0]
 
 
-def _cell(rng: random.Random, task: TaskRecord, arm: str, sample: int, chance: float) -> Cell:
+def made_up_cell(
+    rng: random.Random, task: TaskRecord, arm: str, sample: int, chance: float
+) -> Cell:
     if rng.random() < CATASTROPHES:
         status, fixed, broken = "catastrophic", (), _WRECKED
     else:

@@ -125,10 +125,9 @@ async def prove_all(
 ) -> list[Proof]:
     for repo in suite.repos:  # a template that can't be rendered stops every task
         render_prompts(repo, [task for task in repo.tasks if not task.problem], cache)
-    async with tester:
-        work = [
-            prove(tester, repo, task, cache, repeats, hunks)
-            for repo in suite.repos
-            for task in repo.tasks
-        ]
-        return await all_of(work, progress, "Proving tasks")
+    work = [
+        prove(tester, repo, task, cache, repeats, hunks)
+        for repo in suite.repos
+        for task in repo.tasks
+    ]
+    return await all_of(work, progress, "Proving tasks")

@@ -31,6 +31,17 @@ def add_summary(markdown: str) -> None:
     _append("GITHUB_STEP_SUMMARY", f"{markdown}\n")
 
 
+def _escaped(text: str, also: str = "") -> str:
+    return "".join(f"%{ord(c):02X}" if c in f"%\r\n{also}" else c for c in text)
+
+
+def annotate(file: str, line: int, message: str) -> None:
+    """A warning on a line of the pull request. It fails nothing."""
+    print(
+        f"::warning file={_escaped(file, ':,')},line={line},title=Stale name::{_escaped(message)}"
+    )
+
+
 def load_model_env() -> None:
     """Sets the variables of the one secret that holds several, and hides each value by itself."""
     text = os.environ.pop("ASPECT_CI_MODEL_ENV", "").removeprefix("\ufeff")

@@ -5,15 +5,20 @@ from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from pydantic import Field, NonNegativeFloat
 
 from aspect_ci.ci.folder import JobFolder
-from aspect_ci.common.store import Store, write_atomically
+from aspect_ci.common.store import Store, digest, write_atomically
+from aspect_ci.common.sweep import sweep
 from aspect_ci.common.text import encode
-from aspect_ci.records.base import Record
-from aspect_ci.records.run import TaskRecord
+from aspect_ci.pipeline.record import TaskResult
+from aspect_ci.records.base import Record, TaskKey
+from aspect_ci.records.suite import Task
+
+if TYPE_CHECKING:
+    from aspect_ci.pipeline.plan import Plan
 
 _TIMES = "times"
 _LONGEST_JOB = 6 * 3600
@@ -23,6 +28,7 @@ EntryName = Annotated[str, Field(pattern=r"^([0-9a-z]{1,64}/){1,3}[0-9a-z]{1,64}
 
 class _Times(Record):
     seconds: dict[str, NonNegativeFloat]  # by repo/id
+    sound: dict[str, str] = {}  # the digest of each task that has been scored
 
 
 def gather_answers(folder: JobFolder, nightly: bool) -> None:
@@ -62,14 +68,39 @@ def recorded_times(folder: JobFolder) -> dict[str, float]:
     return found.seconds if found else {}
 
 
-def keep_outcomes(
-    folder: JobFolder, entries: Mapping[str, str], tasks: Iterable[TaskRecord]
-) -> None:
-    from aspect_ci.common.sweep import sweep
+def _voucher(task: Task) -> tuple[str, str]:
+    """A repo's probes all face the same tests, so one vouches for the rest."""
+    from aspect_ci.testing import task_digest
 
-    store = folder.outcome_store
-    add_entries(store, entries)
-    times = recorded_times(folder)
-    times |= {f"{t.repo}/{t.id}": t.seconds for t in tasks if 0 < t.seconds < _LONGEST_JOB}
-    Store(store, _Times).put(_TIMES, _Times(seconds=times))
+    runner = task.runner.model_dump(exclude_defaults=True)
+    if task.is_probe:
+        return task.repo, digest(runner)
+    return task.label, digest(task_digest(task), runner)
+
+
+def unvouched(folder: JobFolder, plan: "Plan") -> list[TaskKey]:
+    """The tasks that no stored run has shown to be usable."""
+    found = Store(folder.outcome_store, _Times).get(_TIMES)
+    sound = found.sound.items() if found else {}.items()
+    return [key for key, task in plan.tasks.items() if _voucher(task) not in sound]
+
+
+def keep_outcomes(
+    folder: JobFolder, entries: Mapping[str, str], plan: "Plan", results: Iterable[TaskResult]
+) -> None:
+    store = Store(folder.outcome_store, _Times)
+    add_entries(folder.outcome_store, entries)
+    known = store.get(_TIMES) or _Times(seconds={})
+    seconds, sound = dict(known.seconds), dict(known.sound)
+    for result in results:
+        task = plan.tasks[result.key]
+        if 0 < result.task.seconds < _LONGEST_JOB:
+            seconds[task.label] = result.task.seconds
+        name, voucher = _voucher(task)
+        if any(cell.status != "missing" for cell in result.cells):
+            sound[name] = voucher
+            sound[task.repo] = digest(task.runner.model_dump(exclude_defaults=True))
+        else:
+            sound.pop(name, None)
+    store.put(_TIMES, _Times(seconds=seconds, sound=sound))
     sweep(folder.cache)

@@ -27,25 +27,29 @@ def _seconds(plan: Plan, times: Mapping[str, float]) -> dict[TaskKey, float]:
     return {key: seconds / _CORES for key, seconds in total.items()}
 
 
-def shards_of(plan: Plan, manifest: Manifest, times: Mapping[str, float]) -> tuple[Shard, ...]:
-    seconds, settings = _seconds(plan, times), plan.settings
+def shards_of(
+    plan: Plan, keys: set[TaskKey], manifest: Manifest, times: Mapping[str, float]
+) -> tuple[Shard, ...]:
+    seconds = {key: value for key, value in _seconds(plan, times).items() if key in keys}
+    settings = plan.settings
+    dollars = max(0, settings.max_cost - sum(bill.spent or 0 for bill in manifest.bills))
     count = worth_starting(seconds)
     if manifest.live:
-        count = min(count, int(settings.max_cost / _LEAST_DOLLARS) or 1)
+        count = min(count, int(dollars / _LEAST_DOLLARS) or 1)
     parts = split(seconds, (manifest.inputs.shards or count) if manifest.inputs.service else 1)
     if not manifest.live:
-        return tuple(Shard(tasks=tuple(keys)) for keys in parts)
+        return tuple(Shard(tasks=tuple(part)) for part in parts)
 
     # Jobs can't talk to each other, so the caps hold because their parts add up to them.
     weights = []
-    for keys in map(set, parts):
-        found = estimate((r for r in plan.requests if r.cell.task_key in keys), settings)
+    for own in map(set, parts):
+        found = estimate((r for r in plan.requests if r.cell.task_key in own), settings)
         weights.append(found.calls + _STORED_WEIGHT * found.cached)
     return tuple(
         Shard(
-            tasks=tuple(keys),
-            max_cost=settings.max_cost * weight / sum(weights),
+            tasks=tuple(part),
+            max_cost=dollars * weight / sum(weights),
             max_tokens=int(settings.max_tokens * weight / sum(weights)),
         )
-        for keys, weight in zip(parts, weights, strict=True)
+        for part, weight in zip(parts, weights, strict=True)
     )

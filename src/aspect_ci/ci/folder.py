@@ -1,25 +1,30 @@
 """The folder that a job's steps share, and the records in it."""
 
+import base64
 import hashlib
 import os
 import secrets
 import shutil
 import tarfile
+import zlib
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
 from pydantic import NonNegativeFloat, NonNegativeInt
 
+from aspect_ci.ci.actions import set_outputs
 from aspect_ci.ci.inputs import Inputs
 from aspect_ci.common.errors import InputError, Unavailable
 from aspect_ci.common.json_files import load, save
-from aspect_ci.common.store import digest
-from aspect_ci.pipeline.record import Bill
+from aspect_ci.common.store import digest, write_atomically
+from aspect_ci.pipeline.record import Bill, TaskResult
 from aspect_ci.records.answer import Answer
 from aspect_ci.records.base import CellId, Record, TaskKey
 from aspect_ci.records.run import Run
 from aspect_ci.records.suite import Gates
+
+_INLINE = "inline:"
 
 
 class Shard(Record):
@@ -40,8 +45,12 @@ class Manifest(Record):
     without_key: str = ""
     live: bool = False  # has agents or repair turns, so each shard asks for its own answers
     branch: str  # the pull request or the ref, which has its own stored answers
+    pool: str = ""  # digests for history, taken before tonight's tasks were chosen
+    setup: str = ""
     shards: tuple[Shard, ...] = ()  # from here on, set by `ask`
-    bill: Bill = Bill()
+    bills: tuple[Bill, ...] = ()
+    trying: bool = False  # the shards are of tasks to try, and no answer has been asked for yet
+    unscored: tuple[TaskResult, ...] = ()  # what trying them showed to be unusable
 
     @property
     def id(self) -> str:
@@ -128,10 +137,27 @@ class JobFolder:
     def answers(self, shard: int) -> dict[CellId, Answer]:
         return dict(load(self.job / f"answers-{shard}.json", _Answers).answers)
 
-    def pack(self, manifest: Manifest) -> str:
+    def hand_on(self, manifest: Manifest) -> None:
+        """Tells the workflow what comes next. A run that is already over needs no artifact."""
+        self.save_manifest(manifest)
+        work = "try" if manifest.trying else "agents" if manifest.live else "test"
+        set_outputs(
+            id=manifest.id,
+            next=work if manifest.shards else "report",
+            shards=list(range(1, len(manifest.shards) + 1)),
+        )
+        if manifest.inputs.service and manifest.run.outcome == "ran":
+            stage = "answered" if len(manifest.bills) > 1 else "plan"
+            set_outputs(plan=self._pack(manifest), artifact=f"aspect-ci-{manifest.id}-{stage}")
+        elif manifest.inputs.service:
+            packed = zlib.compress((self.job / "manifest.json").read_bytes())
+            set_outputs(plan=_INLINE + base64.b64encode(packed).decode())
+
+    def _pack(self, manifest: Manifest) -> str:
         """Returns the archive's hash. A tar keeps the modes, links and dotfiles of the trees."""
         folders = [self.job, self.outcome_store]
-        folders += dict.fromkeys([self.answer_store.resolve(), self.answer_store] * manifest.live)
+        if manifest.live or manifest.trying:
+            folders += dict.fromkeys([self.answer_store.resolve(), self.answer_store])
         self.archive.parent.mkdir(exist_ok=True)
         with tarfile.open(self.archive, "w:gz", compresslevel=1) as archive:
             for folder in filter(Path.exists, folders):
@@ -152,6 +178,10 @@ class JobFolder:
             expected = os.environ.get("ASPECT_CI_PLAN")
             if not expected:
                 raise Unavailable("The job `ask` failed or was cancelled. Its log says why.")
+            if expected.startswith(_INLINE):
+                packed = base64.b64decode(expected.removeprefix(_INLINE))
+                write_atomically(file, zlib.decompress(packed))
+                return load(file, Manifest)
             if not self.archive.is_file() or self._checksum() != expected:
                 raise Unavailable("The plan's artifact is gone or has changed. Re-run all jobs.")
             with tarfile.open(self.archive) as archive:

@@ -10,7 +10,9 @@ from aspect_ci.common.json_files import load, save
 from aspect_ci.pipeline.options import RunOptions
 from aspect_ci.pipeline.plan import Plan
 from aspect_ci.records.answer import Prompt
-from aspect_ci.records.base import CellId, Record
+from aspect_ci.records.base import CellId, Record, TaskKey
+from aspect_ci.records.rules import Edit
+from aspect_ci.records.run import Pooled
 from aspect_ci.records.suite import Repo, Suite, Tree
 from aspect_ci.suite import Config, Project
 from aspect_ci.suite.project import read_env
@@ -27,6 +29,10 @@ class _Stored(Record):
     suite: Suite  # its trees have no blobs
     blobs: dict[str, dict[str, str]]  # by a tree's digest
     options: RunOptions
+    edits: dict[str, Edit]
+    guards: frozenset[TaskKey]
+    pooled: tuple[Pooled, ...]
+    choice: str
     texts: list[str]
     requests: list[tuple[CellId, int, int, str]]  # the cell, its prompt's two texts, its brief
 
@@ -59,6 +65,10 @@ def save_plan(plan: Plan, folder: Path) -> None:
         suite=replace(suite, repos=tuple(_with_trees(repo, Path(), {}) for repo in suite.repos)),
         blobs={tree.digest: dict(tree.blobs) for tree in trees},
         options=plan.options,
+        edits=dict(plan.edits),
+        guards=plan.guards,
+        pooled=plan.pooled,
+        choice=plan.choice,
         texts=list(texts),
         requests=requests,
     )
@@ -92,4 +102,13 @@ def load_plan(folder: Path, cache: Path) -> Plan:
         )
         for cell, shared, rest, brief in found.requests
     )
-    return Plan(project, suite, found.options, requests)
+    return Plan(
+        project,
+        suite,
+        found.options,
+        requests,
+        found.edits,
+        found.guards,
+        found.pooled,
+        found.choice,
+    )

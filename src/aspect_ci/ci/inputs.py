@@ -22,6 +22,7 @@ class Inputs(Record):
     max_cost: NonNegativeFloat | None = None
     fail_on: Literal["worse", "never"] = "worse"
     batch: bool = False
+    full: bool = False
     shards: int | None = Field(None, ge=1, le=MOST_SHARDS)
     service: bool = False  # the steps are in several jobs
 

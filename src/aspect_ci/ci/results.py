@@ -11,12 +11,14 @@ from pydantic import ValidationError
 from aspect_ci.ci.cache import EntryName, entries_since
 from aspect_ci.ci.folder import JobFolder, Manifest
 from aspect_ci.ci.shard import OwnShard
+from aspect_ci.common.errors import Unavailable
 from aspect_ci.common.json_files import load, save
 from aspect_ci.pipeline.cells import answer_fields, missing_task
 from aspect_ci.pipeline.plan import Plan
 from aspect_ci.pipeline.record import Bill, TaskResult
 from aspect_ci.records.answer import Answer
 from aspect_ci.records.base import CellId, Record, TaskKey
+from aspect_ci.records.run import TaskRecord
 
 R = TypeVar("R", bound=Record)
 MAX_BYTES = 512 << 20
@@ -43,10 +45,10 @@ class Gathered:
     transcripts: dict[str, str] = field(default_factory=dict)
 
 
-def save_result(shard: OwnShard, result: ShardResult) -> None:
+def save_result(shard: OwnShard, result: ShardResult, stage: str = "result") -> None:
     folder, manifest = shard.folder, shard.manifest
     outcomes = entries_since(folder.outcome_store, manifest.run.created)
-    file = folder.results / f"{manifest.id}-result-{shard.number}.json"
+    file = folder.results / f"{manifest.id}-{stage}-{shard.number}.json"
     save(file, result.model_copy(update={"outcomes": outcomes}))
 
 
@@ -79,8 +81,10 @@ def paid_answers(folder: JobFolder, manifest: Manifest) -> dict[str, str]:
     return dict(pair for paid in found if isinstance(paid, _Paid) for pair in paid.answers.items())
 
 
-def _result(folder: JobFolder, manifest: Manifest, number: int) -> ShardResult | str:
-    files = _files(folder, f"{manifest.id}-result-{number}.json")
+def _result(
+    folder: JobFolder, manifest: Manifest, number: int, stage: str = "result"
+) -> ShardResult | str:
+    files = _files(folder, f"{manifest.id}-{stage}-{number}.json")
     if len(files) > 1:
         return "several artifacts claim to be its result"
     return _read(files[0], ShardResult) if files else "it left no result"
@@ -119,8 +123,29 @@ def _fault_in(results: Sequence[TaskResult], wanted: Mapping[TaskKey, list[CellI
     return ""
 
 
+def tried_results(
+    folder: JobFolder, manifest: Manifest, plan: Plan
+) -> tuple[tuple[TaskResult, ...], dict[str, str]]:
+    """The tasks that can't be scored, and the outcomes of trying them all."""
+    unscored: list[TaskResult] = []
+    outcomes: dict[str, str] = {}
+    for number, shard in enumerate(manifest.shards, 1):
+        result = _result(folder, manifest, number, "tried")
+        if isinstance(result, str):
+            raise Unavailable(f"The job `try` of shard {number} is lost: {result}. Re-run it.")
+        outcomes |= result.outcomes
+        # Only a reason is taken from a job that ran target code.
+        for found in {task.key: task for task in result.tasks if task.key in shard.tasks}.values():
+            if found.problem or not found.cells:
+                record = TaskRecord(repo=found.task.repo, id=found.task.id)
+                unscored.append(TaskResult(task=record, problem=found.problem or "unknown"))
+            else:
+                unscored.append(missing_task(plan, found.key, found.cells[0].reason))
+    return tuple(unscored), outcomes
+
+
 def gather(folder: JobFolder, manifest: Manifest, plan: Plan) -> Gathered:
-    found = Gathered(bills=[manifest.bill])
+    found = Gathered(list(manifest.unscored), list(manifest.bills))
     for number, shard in enumerate(manifest.shards, 1):
         result = _result(folder, manifest, number)
         if isinstance(result, ShardResult):

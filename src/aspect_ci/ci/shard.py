@@ -9,8 +9,8 @@ from aspect_ci.ci.folder import JobFolder, Manifest, Shard
 from aspect_ci.ci.handoff import load_plan
 from aspect_ci.common.progress import progress_display
 from aspect_ci.common.scratch import scratch_folder
-from aspect_ci.pipeline.baselines import tester_for
-from aspect_ci.pipeline.cells import score_cells
+from aspect_ci.pipeline.baselines import baselines_of, tester_for
+from aspect_ci.pipeline.cells import score_cells, unscorable
 from aspect_ci.pipeline.plan import Plan
 from aspect_ci.pipeline.record import TaskResult
 from aspect_ci.pipeline.source import AnswerSource
@@ -38,6 +38,14 @@ class OwnShard:
         with scratch_folder(self.folder.cache) as scratch:
             async with tester_for(self.plan.project, scratch, self.plan.options) as tester:
                 yield tester
+
+    async def unscorable(self) -> list[TaskResult]:
+        """Tries its tasks untouched. Returns those that can't judge an answer."""
+        with progress_display() as progress:
+            async with self.tester() as tester:
+                tasks = (self.plan.tasks[key] for key in self.part.tasks)
+                baselines = await baselines_of(tester, tasks, progress)
+        return list(unscorable(self.plan, baselines).values())
 
     async def score(self, keys: Iterable[TaskKey], source: AnswerSource) -> list[TaskResult]:
         with progress_display() as progress:

@@ -38,6 +38,7 @@ ProviderOption = Annotated[
 ]
 Samples = Annotated[int | None, typer.Option("--samples", min=1, help="Answers for each cell.")]
 MaxCost = Annotated[float | None, typer.Option("--max-cost", min=0, help="Dollars for this run.")]
+Full = Annotated[bool, typer.Option("--full", help="Run every task, whatever the edit concerns.")]
 Fresh = Annotated[bool, typer.Option("--fresh", help="Ask again for answers that are stored.")]
 Batch = Annotated[bool, typer.Option("--batch", help="Use the batch APIs: half price, slower.")]
 NoSandbox = Annotated[
@@ -57,6 +58,7 @@ def selection(
     models: list[str] | None = None,
     provider: str | None = None,
     samples: int | None = None,
+    full: bool = False,
 ) -> "Selection":
     from aspect_ci.suite import Selection
 
@@ -68,4 +70,5 @@ def selection(
         models=tuple(models or ()),
         provider=provider,
         samples=samples,
+        full=full,
     )

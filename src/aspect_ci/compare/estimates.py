@@ -1,16 +1,16 @@
 """How large an effect may be, and how large it must be for a suite to find it."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from statistics import NormalDist, fmean
 
 from aspect_ci.compare.significance import ALPHA
 
 POWER = 0.8
-_LARGEST = 2.0  # scores run from -1 to 1
+_LARGEST = 1.0  # scores run from 0 to 1
 _BESIDE_ZERO = 0.001
 # Assumed before there are data, and fitted to the simulation in benchmarks/power.py.
-_CELL_VARIANCE = 0.28
+_CELL_VARIANCE = 0.14
 _EFFECT_VARIANCE = 0.01
 _TASKS_LOST = 3  # a small suite needs a large effect, which varies more between tasks
 
@@ -18,7 +18,7 @@ _TASKS_LOST = 3  # a small suite needs a large effect, which varies more between
 def interval(
     differences: Sequence[float],
     significant: bool,
-    limits: tuple[float, float] = (-_LARGEST, _LARGEST),
+    largest: float = _LARGEST,
 ) -> tuple[float, float] | None:
     """A cautious 95% interval for the mean, which leaves out zero just when the test does."""
     count = len(differences)
@@ -26,7 +26,7 @@ def interval(
         return None
     mean = fmean(differences)
     reach = _student(1 - ALPHA / 2, count - 1) * _cautious_error(differences)
-    low, high = max(mean - reach, limits[0]), min(mean + reach, limits[1])
+    low, high = max(mean - reach, -largest), min(mean + reach, largest)
     if not significant:
         return min(low, 0.0), max(high, 0.0)
     if mean > 0:
@@ -34,19 +34,10 @@ def interval(
     return low, min(high, max(mean, -_BESIDE_ZERO))
 
 
-def possible_effects(a: Iterable[float], b: Iterable[float]) -> tuple[float, float]:
-    """An effect passes 1 only as far as the losing arm's scores go below 0.
-
-    The arms' means would give tighter limits, but they are estimates too, and an interval cut at
-    them would miss the true effect up to half the time.
-    """
-    return min([0, *b]) - 1, 1 - min([0, *a])
-
-
 def detectable_effect(tasks: int, samples: float, comparisons: int = 1) -> float | None:
     """The effect that a suite of typical noise finds 80% of the time; None if it finds none."""
     alpha = ALPHA / comparisons
-    if samples < 1 or not _can_reject(tasks, alpha):
+    if samples <= 0 or not _can_reject(tasks, alpha):
         return None
     variance = _EFFECT_VARIANCE + 2 * _CELL_VARIANCE / samples
     return _detectable(math.sqrt(variance / (tasks - _TASKS_LOST)), tasks, alpha)

@@ -13,8 +13,8 @@ class Headline:
 
     verdict: Verdict | Literal["unchanged", "not_run"]
     net_tests: float | None = None  # the change; None if no task was scored in both arms
-    regressions: int = 0  # a test counts once for each task and model that newly broke it
-    catastrophic: int = 0  # tasks, for each model, with a catastrophic failure that is new
+    regressions: int = 0  # causes that are new beyond chance
+    catastrophic: int = 0  # the same, for kinds of catastrophic failure
     cost: float | None = None  # dollars that this run paid
     cost_change: float | None = None  # percent, at uncached prices
     missing: int = 0  # cells, in all arms
@@ -36,8 +36,8 @@ def headline_of(figures: Figures) -> Headline:
     return Headline(
         verdict=run.verdict,
         net_tests=None if net is None else rounded(net),
-        regressions=sum(found.new for found in tally.breaks),
-        catastrophic=sum(found.new for found in tally.catastrophes),
+        regressions=sum(found.standing == "new" for found in tally.breaks),
+        catastrophic=sum(found.standing == "new" for found in tally.catastrophes),
         cost=run.spent,
         cost_change=rounded(100 * extra / before) if extra is not None and before else None,
         missing=len(figures.missing),

@@ -1,4 +1,4 @@
-"""The two-sided sign-flip test, and Holm's correction."""
+"""The two-sided sign-flip test, and corrections for many tests."""
 
 import math
 import random
@@ -49,6 +49,17 @@ def holm(ps: Sequence[float]) -> list[float]:
     return adjusted
 
 
+def threshold(least_ps: Sequence[float], alpha: float) -> float:
+    """The p that each of several tests must reach, for `alpha` of false alarms among them all.
+
+    This is Tarone's correction: a test that could not have reached it does not count.
+    """
+    for count in range(1, len(least_ps)):
+        if sum(p <= alpha / count for p in least_ps) <= count:
+            return alpha / count
+    return alpha / max(len(least_ps), 1)
+
+
 def _count_subsets(sizes: list[int], limit: int) -> int | None:
     """How many subsets sum to at most `limit`; None if counting them would be slow."""
     if len(sizes) > _EXACT_COUNT:
@@ -79,14 +90,13 @@ def _subset_sums(sizes: list[int], limit: int) -> dict[int, int] | None:
 
 
 def _sample(sizes: list[int], limit: int) -> float:
-    # With one mask for each binary digit of the sizes, a subset's sum is a few bit counts.
-    digits = [
-        (digit, int("".join("01"[size >> digit & 1] for size in sizes), 2))
-        for digit in range(sizes[-1].bit_length())
-    ]
-    draw, total, extreme = random.Random(0).getrandbits, sum(sizes), 0
-    for _ in range(_DRAWS):
-        subset = draw(len(sizes))
-        side = sum([(subset & mask).bit_count() << digit for digit, mask in digits])
-        extreme += min(side, total - side) <= limit
+    # A random byte picks a subset of eight sizes, whose sum is looked up.
+    rng, columns = random.Random(0), []
+    for start in range(0, len(sizes), 8):
+        sums = [0]
+        for size in sizes[start : start + 8]:
+            sums += [total + size for total in sums]
+        columns.append(map((sums * (256 // len(sums))).__getitem__, rng.randbytes(_DRAWS)))
+    rest = sum(sizes) - limit
+    extreme = sum(not limit < side < rest for side in map(sum, zip(*columns, strict=True)))
     return (extreme + 1) / (_DRAWS + 1)  # the data count as a draw, which keeps the test valid

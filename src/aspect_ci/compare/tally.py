@@ -4,76 +4,63 @@ Samples are averaged within a task, and tasks are summed. Two arms are set side 
 the tasks that both have scored, so a missing cell or an extra sample favours neither.
 """
 
-from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
-from math import fsum
-from typing import NamedTuple
+from math import fsum, inf
 
+from aspect_ci.compare import estimates
+from aspect_ci.compare.groups import CellGroup, Measure, groups_of
+from aspect_ci.compare.paired import Paired
+from aspect_ci.compare.regressions import Regression, as_first_reported, regressions_of
+from aspect_ci.compare.significance import ALPHA, paired_test
 from aspect_ci.compare.verdicts import verdict_of
-from aspect_ci.records.run import UNUSABLE, Cell, Comparison, FirstTry, Run
+from aspect_ci.records.run import UNUSABLE, Comparison, FirstTry, Observation, RuleResult, Run
 
 
-def _first(cell: Cell) -> FirstTry:
-    return cell.first_try or FirstTry(
-        status=cell.status, fixed=len(cell.fixed), broken=len(cell.broken)
-    )
+def _first(seen: Observation) -> FirstTry | Observation:
+    return seen.first_try or seen
 
 
-MEASURES: dict[str, Callable[[Cell], float | None]] = {
-    "net": lambda cell: len(cell.fixed) - len(cell.broken),
-    "fixed": lambda cell: len(cell.fixed),
-    "broken": lambda cell: len(cell.broken),
-    "resolved": lambda cell: cell.status == "resolved",
-    "catastrophic": lambda cell: cell.status == "catastrophic",
-    "timeout": lambda cell: cell.status == "timeout",
-    "unusable": lambda cell: cell.status in UNUSABLE,
-    "tokens": lambda cell: cell.tokens.input + cell.tokens.output if cell.tokens else None,
-    "cost": lambda cell: cell.uncached_cost,
-    "lines": lambda cell: cell.lines_added + cell.lines_removed,
-    "files": lambda cell: cell.files_changed,
-    "first_net": lambda cell: _first(cell).fixed - _first(cell).broken,
-    "first_resolved": lambda cell: _first(cell).status == "resolved",
+MEASURES: dict[str, Measure] = {
+    "net": lambda seen: seen.fixed - seen.broken,
+    "net_unfinished": lambda seen: 0 if seen.finished else seen.fixed - seen.broken,
+    "fixed": lambda seen: seen.fixed,
+    "broken": lambda seen: seen.broken,
+    "resolved": lambda seen: seen.status == "resolved",
+    "catastrophic": lambda seen: seen.status == "catastrophic",
+    "timeout": lambda seen: seen.status == "timeout",
+    "unusable": lambda seen: seen.status in UNUSABLE,
+    "tokens": lambda seen: seen.tokens,
+    "cost": lambda seen: seen.cost,
+    "lines": lambda seen: seen.lines,
+    "files": lambda seen: seen.files,
+    "first_net": lambda seen: _first(seen).fixed - _first(seen).broken,
+    "first_resolved": lambda seen: _first(seen).status == "resolved",
 }
 
 
-def mean(cells: Iterable[Cell], measure: str) -> float | None:
-    known = [value for value in map(MEASURES[measure], cells) if value is not None]
+def mean(group: CellGroup, arm: str, measure: str) -> float | None:
+    known = group.values(arm, MEASURES[measure])
     return fsum(known) / len(known) if known else None
 
 
 @dataclass(frozen=True)
-class Trial:
-    """One task given to one model: its cells by arm."""
-
-    repo: str
-    task: str
-    model: str
-    cells: dict[str, list[Cell]]
-
-    @property
-    def name(self) -> str:
-        return f"{self.repo}/{self.task}"
-
-    def scored(self, arm: str) -> list[Cell]:
-        return [cell for cell in self.cells.get(arm, ()) if cell.status != "missing"]
-
-
-@dataclass(frozen=True)
 class Tally:
-    """Some trials, seen in two arms (or in the only one)."""
+    """Some tasks, seen in two arms (or in the only one)."""
 
     arms: tuple[str, ...]
-    trials: Sequence[Trial]
+    groups: Sequence[CellGroup]
+    scale: int
 
     @cached_property
-    def paired(self) -> list[Trial]:
-        return [trial for trial in self.trials if all(map(trial.scored, self.arms))]
+    def paired(self) -> list[CellGroup]:
+        return [group for group in self.groups if all(map(group.observed, self.arms))]
 
     def total(self, arm: str, measure: str) -> float | None:
         """None if any task's figure is unknown, since a partial sum would pass for the whole."""
-        means = [mean(trial.scored(arm), measure) for trial in self.paired]
+        means = [mean(group, arm, measure) for group in self.paired]
         return None if not means or None in means else fsum(filter(None, means))
 
     def change(self, measure: str) -> float | None:
@@ -82,58 +69,37 @@ class Tally:
         a, b = (self.total(arm, measure) for arm in self.arms)
         return None if a is None or b is None else b - a
 
+    @cached_property
+    def net_interval(self) -> tuple[float, float] | None:
+        """95%, for the change in net tests. A task's models count as one task."""
+        if len(self.arms) < 2:
+            return None
+        paired = Paired.of(self.paired, self.arms, MEASURES["net"])
+        by_task: dict[str, float] = defaultdict(float)
+        for group, difference in zip(paired.groups, paired.differences, strict=True):
+            by_task[group.name] += difference
+        differences = list(by_task.values())
+        significant = max(paired.p, paired_test(differences)) <= ALPHA
+        found = estimates.interval(differences, significant, largest=inf)
+        return found and (found[0] * len(differences), found[1] * len(differences))
+
     def by(self, field: str) -> dict[str, "Tally"]:
-        parts: dict[str, list[Trial]] = {}
-        for trial in self.trials:
-            parts.setdefault(getattr(trial, field), []).append(trial)
-        return {name: Tally(self.arms, trials) for name, trials in parts.items()}
+        parts: dict[str, list[CellGroup]] = {}
+        for group in self.groups:
+            parts.setdefault(getattr(group, field), []).append(group)
+        return {name: replace(self, groups=groups) for name, groups in parts.items()}
 
     @cached_property
-    def breaks(self) -> list["Break"]:
-        """Every test that some answer broke, worst first."""
-        return self._worst_first(lambda cell: cell.broken)
-
-    @cached_property
-    def catastrophes(self) -> list["Break"]:
-        return self._worst_first(lambda cell: ("",) if cell.status == "catastrophic" else ())
-
-    def _worst_first(self, names: Callable[[Cell], Sequence[str]]) -> list["Break"]:
-        found = []
-        for trial in self.trials:
-            sides = [trial.scored(arm) for arm in self.arms]
-            samples = tuple(map(len, sides))
-            witness = {name: cell for side in sides for cell in side[::-1] for name in names(cell)}
-            if not witness:
-                continue
-            counts = [Counter(n for cell in side for n in set(names(cell))) for side in sides]
-            for name, cell in witness.items():
-                why = cell.failures.get(name) or cell.reason or cell.status
-                found.append(Break(trial, name, why, tuple(c[name] for c in counts), samples))
-        return sorted(found, key=Break.severity, reverse=True)
-
-
-class Break(NamedTuple):
-    """A broken test, or with no `test` a catastrophic failure, and how often each arm had it."""
-
-    trial: Trial
-    test: str
-    why: str
-    counts: tuple[int, ...]
-    samples: tuple[int, ...]
+    def _regressions(self) -> list[Regression]:
+        return (as_first_reported if self.scale == 1 else regressions_of)(self.groups, self.arms)
 
     @property
-    def new(self) -> bool:
-        """The later arm has it, and the first arm, which was scored, never does."""
-        return len(self.counts) == 2 and self.samples[0] > 0 and self.counts[0] == 0
+    def breaks(self) -> list[Regression]:
+        return [found for found in self._regressions if found.tests]
 
     @property
-    def gone(self) -> bool:
-        """The later arm, which was scored, never has it."""
-        return self.samples[-1] > 0 and self.counts[-1] == 0
-
-    def severity(self) -> tuple[bool, float, float]:
-        shares = [n / of if of else 0.0 for n, of in zip(self.counts, self.samples, strict=True)]
-        return self.new, shares[-1] - shares[0] if all(self.samples) else 0.0, shares[-1]
+    def catastrophes(self) -> list[Regression]:
+        return [found for found in self._regressions if not found.tests]
 
 
 class Figures:
@@ -141,14 +107,8 @@ class Figures:
         self.run = run
         self.arms = list(dict.fromkeys([a.name for a in run.arms] + [c.arm for c in run.cells]))
         self.models = list(dict.fromkeys(cell.model for cell in run.cells))
-        self.tasks = {(task.repo, task.id): task for task in run.tasks}
         self.missing = [cell for cell in run.cells if cell.status == "missing"]
-        grouped: dict[tuple[str, str, str], dict[str, list[Cell]]] = {}
-        for cell in sorted(run.cells, key=lambda cell: cell.sample):
-            by_arm = grouped.setdefault((cell.repo, cell.task, cell.model), {})
-            by_arm.setdefault(cell.arm, []).append(cell)
-        order = dict.fromkeys((cell.repo, cell.task, cell.model) for cell in run.cells)
-        self.trials = [Trial(*key, grouped[key]) for key in order]
+        self.groups = groups_of(run.cells, run.tasks, run.pooled)
         gating = {contrast.arms for contrast in run.contrasts if contrast.gates}
         self.deciding = [  # the comparisons behind the overall verdict
             found
@@ -159,8 +119,11 @@ class Figures:
         contrasts = sorted(run.contrasts, key=lambda c: (c.arms not in decided, not c.gates))
         pairs: list[tuple[str, ...]] = [contrast.arms for contrast in contrasts]
         # One for each contrast. The first is the one that the headline is about.
-        self.tallies = [Tally(pair, self.trials) for pair in pairs or [tuple(self.arms)]]
+        self.tallies = [Tally(pair, self.groups, run.scale) for pair in pairs or [tuple(self.arms)]]
         self._comparisons = {(c.model, c.a, c.b): c for c in run.comparisons}
 
     def comparison(self, model: str, arms: tuple[str, ...]) -> Comparison | None:
         return self._comparisons.get((model, arms[0], arms[-1]))
+
+    def rules(self, arms: tuple[str, ...]) -> list[RuleResult]:
+        return [rule for rule in self.run.rules if (rule.a, rule.b) == arms]

@@ -1,63 +1,58 @@
-"""Pairs two arms task by task, and decides what the pairs show."""
+"""Decides each contrast for each model, and the run as a whole."""
 
-from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from statistics import fmean
 from typing import Literal
 
 from aspect_ci.compare import estimates
-from aspect_ci.compare.significance import ALPHA, holm, nonzero, paired_test
+from aspect_ci.compare.groups import CellGroup, Measure, groups_of
+from aspect_ci.compare.paired import Paired
+from aspect_ci.compare.pooling import trusted_pool
+from aspect_ci.compare.rule_findings import RuleTest, findings_of
+from aspect_ci.compare.significance import ALPHA, holm, nonzero
 from aspect_ci.records.run import (
-    UNUSABLE,
+    Cause,
     Cell,
     Comparison,
     Contrast,
+    Pooled,
+    RuleResult,
     Run,
-    Shift,
     TaskEffect,
     TaskRecord,
     Verdict,
 )
 
 MARGIN = 0.05
-_PRECEDENCE: tuple[Verdict, ...] = ("worse", "better", "inconclusive", "equivalent")
+# The score's test is wrongly `worse` in ALPHA / 2 of runs. The other tests of harm share this.
+ALPHA_HARM = 0.016
 MOST_MISSING = 0.2  # of the cells, or of the tasks
 LOPSIDED_SHARE = 0.1  # one arm lacks this much more of its cells than the other,
 LOPSIDED_CELLS = 3  # and at least this many more
-
-
-@dataclass(frozen=True)
-class _Pair:
-    task: TaskRecord
-    a: list[Cell]
-    b: list[Cell]
-
-
-@dataclass(frozen=True)
-class _Paired:
-    """One quantity, for each task that has it in both arms."""
-
-    means: list[tuple[TaskRecord, float, float]]
-    differences: list[float]
-    p: float  # after Holm's correction
-
-
-def cell_score(cell: Cell, task: TaskRecord) -> float | None:
-    """The share of targets fixed, less 1 if anything broke. None for a cell that isn't scored."""
-    if cell.status == "missing" or not task.targets:
-        return None
-    if cell.status in UNUSABLE:
-        return 0.0
-    targets = set(task.targets)
-    return len(targets.intersection(cell.fixed)) / len(targets) - bool(cell.broken)
+_PRECEDENCE: tuple[Verdict, ...] = ("worse", "better", "inconclusive", "equivalent")
 
 
 def conclude(run: Run) -> Run:
-    """The run with its comparisons and its verdict."""
-    comparisons = compare(run.cells, run.tasks, run.contrasts)
-    verdict = overall_verdict(comparisons, run.contrasts)
-    return run.model_copy(update={"comparisons": comparisons, "verdict": verdict})
+    """The run with its comparisons, its rules' findings and its verdict."""
+    pooled, notes = trusted_pool(run)
+    comparisons, rules = _decide(run.cells, run.tasks, run.contrasts, pooled, run.rules)
+    found = {
+        "pooled": pooled,
+        "notes": (*run.notes, *notes),
+        "comparisons": comparisons,
+        "rules": rules,
+        "verdict": overall_verdict(comparisons, run.contrasts),
+    }
+    return run.model_copy(update=found)
+
+
+def compare(
+    cells: Sequence[Cell], tasks: Sequence[TaskRecord], contrasts: Sequence[Contrast]
+) -> tuple[Comparison, ...]:
+    """Each contrast, for each model in alphabetical order."""
+    return _decide(cells, tasks, contrasts, (), ())[0]
 
 
 def overall_verdict(comparisons: Sequence[Comparison], contrasts: Sequence[Contrast]) -> Verdict:
@@ -70,132 +65,147 @@ def verdict_of(comparison: Comparison) -> Verdict:
     return "inconclusive" if comparison.withheld else comparison.verdict
 
 
-def compare(
-    cells: Sequence[Cell], tasks: Sequence[TaskRecord], contrasts: Sequence[Contrast]
-) -> tuple[Comparison, ...]:
-    """Each contrast, for each model in alphabetical order.
+@dataclass(frozen=True)
+class _Matchup:
+    """One contrast for one model."""
 
-    Those that gate are corrected for each other only, so that exploring never weakens the gate.
-    """
-    families = ([c for c in contrasts if c.gates == gates] for gates in (True, False))
-    found = [item for family in families for item in _compare_family(cells, tasks, family)]
-    return tuple(sorted(found, key=lambda comparison: comparison.model))
+    model: str
+    contrast: Contrast
+    groups: list[CellGroup]  # the tasks that were planned for both arms
+
+    def paired(self, measure: Measure, guard: bool | None = None) -> Paired:
+        groups = (group for group in self.groups if guard in (None, group.record.guard))
+        return Paired.of(groups, self.contrast.arms, measure)
+
+    @cached_property
+    def score(self) -> Paired:
+        """Guards are tested apart, so that they don't dilute the tasks that the edit concerns."""
+        return self.paired(lambda seen: seen.score, guard=False)
+
+    @cached_property
+    def tokens(self) -> Paired:
+        return self.paired(lambda seen: seen.tokens)
+
+    @cached_property
+    def cost(self) -> Paired:
+        return self.paired(lambda seen: seen.cost)
 
 
-def _compare_family(
-    cells: Sequence[Cell], tasks: Sequence[TaskRecord], contrasts: Sequence[Contrast]
-) -> tuple[Comparison, ...]:
-    grouped: dict[tuple[str, ...], list[Cell]] = defaultdict(list)
-    for cell in cells:
-        grouped[cell.model, cell.arm, cell.repo, cell.task].append(cell)
-    scorable = sorted((task for task in tasks if task.targets), key=lambda t: (t.repo, t.id))
-    names = [(model, c) for model in sorted({cell.model for cell in cells}) for c in contrasts]
-    family = [
-        [
-            _Pair(task, a, b)
-            for task in scorable
-            if (a := grouped.get((model, contrast.a, task.repo, task.id)))
-            and (b := grouped.get((model, contrast.b, task.repo, task.id)))
+def _decide(
+    cells: Sequence[Cell],
+    tasks: Sequence[TaskRecord],
+    contrasts: Sequence[Contrast],
+    pooled: Sequence[Pooled],
+    rules: Sequence[RuleResult],
+) -> tuple[tuple[Comparison, ...], tuple[RuleResult, ...]]:
+    groups = sorted(groups_of(cells, tasks, pooled), key=lambda group: (group.repo, group.task))
+    counted = [group for group in groups if group.record.targets or group.record.probe]
+    comparisons, findings = [], []
+    # Contrasts that gate are corrected for each other only, so exploring never weakens the gate.
+    for gates in (True, False):
+        family = [
+            _Matchup(model, c, [g for g in counted if g.model == model and all(map(g.has, c.arms))])
+            for model in sorted({group.model for group in groups})
+            for c in contrasts
+            if c.gates == gates
         ]
-        for model, contrast in names
-    ]
-    scores, tokens, costs = (_test(family, measure) for measure in (cell_score, _tokens, _cost))
-    comparisons = []
-    for index, (model, contrast) in enumerate(names):
-        score = scores[index]
-        differences = score.differences
-        limits = estimates.possible_effects(
-            (a for _, a, _ in score.means), (b for _, _, b in score.means)
-        )
-        interval = estimates.interval(differences, significant=score.p <= ALPHA, limits=limits)
-        withheld = _withheld(family[index], contrast, scored=len(differences))
-        comparisons.append(
-            Comparison(
-                model=model,
-                a=contrast.a,
-                b=contrast.b,
-                tasks=len(differences),
-                effect=round(fmean(differences), 12) + 0.0 if differences else None,
-                interval=interval,
-                p=score.p,
-                verdict="inconclusive" if withheld else _verdict(interval),
-                differing=len(nonzero(differences)),
-                detectable=estimates.detectable_from(differences, len(names)),
-                margin=MARGIN,
-                withheld=withheld,
-                per_task=tuple(
-                    TaskEffect(repo=task.repo, task=task.id, a=round(a, 12), b=round(b, 12))
-                    for task, a, b in score.means
-                ),
-                tokens=_shift(tokens[index]),
-                cost=_shift(costs[index]),
-            )
-        )
-    return tuple(comparisons)
-
-
-def _tokens(cell: Cell, _: TaskRecord) -> float | None:
-    return cell.tokens.input + cell.tokens.output if cell.tokens else None
-
-
-def _cost(cell: Cell, _: TaskRecord) -> float | None:
-    return cell.uncached_cost
-
-
-def _test(
-    family: list[list[_Pair]], measure: Callable[[Cell, TaskRecord], float | None]
-) -> list[_Paired]:
-    def known(cells: list[Cell], task: TaskRecord) -> list[float]:
-        values = (measure(cell, task) for cell in cells if cell.status != "missing")
-        return [value for value in values if value is not None]
-
-    means = [
-        [
-            (pair.task, fmean(a), fmean(b))
-            for pair in pairs
-            if (a := known(pair.a, pair.task)) and (b := known(pair.b, pair.task))
+        adjusted = [
+            holm([getattr(m, name).p for m in family]) for name in ("score", "tokens", "cost")
         ]
-        for pairs in family
-    ]
-    differences = [[b - a for _, a, b in rows] for rows in means]
-    return list(map(_Paired, means, differences, holm(list(map(paired_test, differences)))))
+        for matchup, *ps in zip(family, *adjusted, strict=True):
+            key = matchup.model, *matchup.contrast.arms
+            tests = [
+                RuleTest(rule, [group for group in matchup.groups if group.repo == rule.repo])
+                for rule in rules
+                if (rule.model, rule.a, rule.b) == key
+            ]
+            comparison, found = _compare(matchup, tests, len(family), *ps)
+            comparisons.append(comparison)
+            findings += found
+    return tuple(sorted(comparisons, key=lambda comparison: comparison.model)), tuple(findings)
 
 
-def _verdict(interval: tuple[float, float] | None) -> Verdict:
-    if interval is None:
-        return "inconclusive"
-    low, high = interval
-    if low > 0:
-        return "better"
-    if high < 0:
-        return "worse"
-    return "equivalent" if low > -MARGIN and high < MARGIN else "inconclusive"
+def _compare(
+    matchup: _Matchup,
+    tests: list[RuleTest],
+    family: int,
+    p: float,
+    p_tokens: float,
+    p_cost: float,
+) -> tuple[Comparison, list[RuleResult]]:
+    score, withheld = matchup.score, _withheld(matchup)
+    breaking = matchup.paired(lambda seen: float(seen.broken > 0))
+    guards = matchup.paired(lambda seen: seen.score, guard=True)
+    # A test with too few differing tasks to reject anything leaves its share to the others.
+    least = [breaking.least_p, guards.least_p]
+    least.append(min((test.paired.least_p for test in tests if test.rule.held), default=1))
+    alpha = ALPHA_HARM / family
+    alpha /= sum(value <= alpha for value in least) or 1
+    rules = findings_of(tests, family, alpha)
+    if withheld:
+        rules = [rule.model_copy(update={"finding": "unclear"}) for rule in rules]
 
-
-def _withheld(
-    pairs: list[_Pair], contrast: Contrast, scored: int
-) -> Literal["missing", "unread"] | None:
-    if not pairs:
-        return None
-    a = [cell for pair in pairs for cell in pair.a]
-    b = [cell for pair in pairs for cell in pair.b]
-    lost_a, lost_b = (sum(cell.status == "missing" for cell in arm) for arm in (a, b))
-    lost = max((lost_a + lost_b) / (len(a) + len(b)), (len(pairs) - scored) / len(pairs))
-    gap = abs(lost_a * len(b) - lost_b * len(a)) / (len(a) * len(b))
-    if lost > MOST_MISSING or (gap > LOPSIDED_SHARE and abs(lost_a - lost_b) >= LOPSIDED_CELLS):
-        return "missing"
-    seen = {cell.saw_change(contrast) for cell in a + b if cell.status != "missing"}
-    return "unread" if False in seen and True not in seen else None
-
-
-def _shift(paired: _Paired) -> Shift | None:
-    if not paired.means:
-        return None
-    a, b = fmean(a for _, a, _ in paired.means), fmean(b for _, _, b in paired.means)
-    return Shift(
-        a=a,
-        b=b,
-        tasks=len(paired.means),
-        p=paired.p,
-        direction="unclear" if paired.p > ALPHA else "higher" if b > a else "lower",
+    interval = estimates.interval(score.differences, significant=p <= ALPHA)
+    low, high = interval or (0, 0)
+    harm: dict[Cause, bool] = {
+        "score": high < 0,
+        "breaks": breaking.p_toward(1) <= alpha,
+        "guards": guards.p_toward(-1) <= alpha,
+        "rule": any(rule.held and rule.finding == "no_longer_followed" for rule in rules),
+    }
+    gain: dict[Cause, bool] = {
+        "rule": any(rule.meant_to_rise and rule.finding == "now_followed" for rule in rules),
+        "score": low > 0,
+    }
+    verdict: Verdict = "inconclusive"
+    because: tuple[Cause, ...] = ()
+    if not withheld:
+        if because := tuple(cause for cause, found in harm.items() if found):
+            verdict = "worse"
+        elif because := tuple(cause for cause, found in gain.items() if found):
+            verdict = "better"
+        elif interval and low > -MARGIN and high < MARGIN:
+            verdict = "equivalent"
+    differences = score.differences
+    comparison = Comparison(
+        model=matchup.model,
+        a=matchup.contrast.a,
+        b=matchup.contrast.b,
+        tasks=len(differences),
+        effect=round(fmean(differences), 12) + 0.0 if differences else None,
+        interval=interval,
+        p=p,
+        verdict=verdict,
+        because=because,
+        differing=len(nonzero(differences)),
+        detectable=estimates.detectable_from(differences, family),
+        margin=MARGIN,
+        withheld=withheld,
+        per_task=tuple(
+            TaskEffect(repo=group.repo, task=group.task, a=round(a, 12), b=round(b, 12))
+            for paired in (score, guards)
+            for group, (a, b) in zip(paired.groups, paired.means, strict=True)
+        ),
+        breaking=breaking.shift(breaking.p, breaking.p / 2 <= alpha),
+        guards=guards.shift(guards.p, guards.p / 2 <= alpha),
+        tokens=matchup.tokens.shift(p_tokens, p_tokens <= ALPHA),
+        cost=matchup.cost.shift(p_cost, p_cost <= ALPHA),
     )
+    return comparison, rules
+
+
+def _withheld(matchup: _Matchup) -> Literal["missing", "unread"] | None:
+    groups, arms = matchup.groups, matchup.contrast.arms
+    sides = [[cell for group in groups for cell in group.cells.get(arm, ())] for arm in arms]
+    if not any(sides):
+        return None
+    lost = [sum(cell.status == "missing" for cell in side) for side in sides]
+    shares = [count / (len(side) or 1) for count, side in zip(lost, sides, strict=True)]
+    unpaired = sum(not all(map(group.observed, arms)) for group in groups)
+    too_many = max(sum(lost) / sum(map(len, sides)), unpaired / len(groups)) > MOST_MISSING
+    lopsided = round(abs(shares[0] - shares[1]), 9) > LOPSIDED_SHARE
+    if too_many or (lopsided and abs(lost[0] - lost[1]) >= LOPSIDED_CELLS):
+        return "missing"
+    scored = (cell for side in sides for cell in side if cell.status != "missing")
+    seen = {cell.saw_change(matchup.contrast) for cell in scored}
+    return "unread" if False in seen and True not in seen else None

@@ -93,7 +93,7 @@ class _Keeper:
 def keep_comment(client: Client, number: int, run: Run, text: str, workflow: int = 0) -> Posted:
     """Make `text` the comment of `run.suite` on a pull request, unless a newer run has it.
 
-    A run that measured nothing starts no comment, but replaces one that is out of date.
+    A run that neither read nor measured starts no comment, but replaces one that is out of date.
     `workflow` is the id of the workflow run.
     """
     created = round(run.created.timestamp() * 1_000_000)
@@ -101,6 +101,8 @@ def keep_comment(client: Client, number: int, run: Run, text: str, workflow: int
     try:
         keeper = _Keeper(client, number, stamp, text)
         purpose = f"comment on pull request {number}"
-        return client.call(purpose, lambda: keeper.settle(create=run.outcome == "ran"))
+        return client.call(
+            purpose, lambda: keeper.settle(create=run.outcome == "ran" or bool(run.edits))
+        )
     except Forbidden:
         return "forbidden"

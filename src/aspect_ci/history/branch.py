@@ -11,7 +11,9 @@ from aspect_ci.common.git import GitError, git, git_text
 from aspect_ci.common.scratch import scratch_folder
 from aspect_ci.common.store import write_atomically
 from aspect_ci.history.entry import Entry, History, read_entries
+from aspect_ci.records.suite import Suite
 from aspect_ci.suite import Project
+from aspect_ci.suite.objects import commit_id
 from aspect_ci.suite.source import Remote, is_url
 
 BRANCH = "aspect-ci-history"
@@ -38,12 +40,12 @@ class Branch:
     def _git(self, *args: str) -> str:
         return git_text(self._clone, *args, env=self._remote.env)
 
-    def read(self) -> History:
+    def read(self, ref: str = _REF) -> History:
         """As the server has it now. Empty if there is no such branch yet."""
         url = self._remote.url
         try:
-            if self._git("ls-remote", "--", url, _REF):
-                self._git("fetch", "--quiet", "--no-tags", "--depth=1", "--", url, _REF)
+            if self._git("ls-remote", "--", url, ref):
+                self._git("fetch", "--quiet", "--no-tags", "--depth=1", "--", url, ref)
                 self._git("checkout", "--quiet", "--force", "--detach", "FETCH_HEAD")
                 self._tip = self._git("rev-parse", "HEAD")
         except GitError as error:
@@ -91,3 +93,14 @@ def history_of(project: Project) -> History:
         url = origin if is_url(origin) else (project.top / origin).as_uri()
     with scratch_folder(project.cache) as scratch:
         return Branch(Remote.open(url, project.cache, project.env), project.name, scratch).read()
+
+
+def fetched_history(project: Project, suite: Suite) -> History:
+    """What the checkout has already fetched, for a run that can pool it. No server is asked."""
+    refs = (f"refs/remotes/origin/{BRANCH}", _REF) if suite.aimed else ()
+    for ref in refs:
+        if commit_id(project.top, ref):
+            remote = Remote.open(project.top.as_uri(), project.cache, {})
+            with scratch_folder(project.cache) as scratch:
+                return Branch(remote, project.name, scratch).read(ref)
+    return History()

@@ -4,8 +4,10 @@ from statistics import fmean
 
 from aspect_ci.common.store import digest
 from aspect_ci.compare import cell_score
-from aspect_ci.history.entry import Entry, ModelState, TaskState
-from aspect_ci.records.base import Record
+from aspect_ci.compare.groups import groups_of
+from aspect_ci.history.entry import Entry, ModelState, RuleState, Samples, TaskState
+from aspect_ci.records.base import Record, TaskKey
+from aspect_ci.records.rules import rule_digest
 from aspect_ci.records.run import Cell, Run
 
 _MOST_REUSED = 0.2  # of a run's cells, if it is to count as a measurement of its own
@@ -16,6 +18,9 @@ class Settings(Record):
 
     models: dict[str, str] = {}
     runners: str = ""
+    inputs: dict[tuple[TaskKey, str], str] = {}  # of the arm with the KB, by task and model
+    pool: str = ""
+    setup: str = ""
 
 
 def _arms(run: Run) -> tuple[str, str]:
@@ -38,12 +43,27 @@ def _model_state(run: Run, model: str, cells: list[Cell], settings: Settings) ->
     return ModelState(
         digest=digest(settings.models.get(model), max(cell.sample for cell in cells), served_by),
         served_by=tuple(served_by),
-        complete=comparison.withheld != "missing" and comparison.tasks > 0,
+        complete=comparison.withheld != "missing" and bool(comparison.tasks or comparison.breaking),
         verdict=comparison.verdict,
         scores={
             name: (round(fmean(scores[arms[0]]), 9), round(fmean(scores[arms[1]]), 9))
             for name, scores in found.items()
             if len(scores) == 2
+        },
+        samples={
+            group.name: Samples(inputs=inputs, observations=tuple(group.observed(arms[1])))
+            for group in groups_of(cells, run.tasks)
+            if (inputs := settings.inputs.get(((group.repo, group.task), model)))
+        },
+        rules={
+            f"{rule.repo}/{rule.id}": RuleState(
+                says=rule.says,
+                digest=rule_digest(rule.says, rule.check),
+                baseline=rule.counts[arms[0]],
+                kb=rule.counts[arms[1]],
+            )
+            for rule in run.rules
+            if (rule.model, rule.a, rule.b) == (model, *arms)
         },
     )
 
@@ -61,6 +81,9 @@ def entry_of(run: Run, settings: Settings, workflow: str, url: str = "") -> Entr
         url=url,
         commit=run.commit,
         spent=run.spent,
+        scale=run.scale,
+        pool=settings.pool,
+        setup=settings.setup,
         fresh=fmean(cell.reused for cell in run.cells) <= _MOST_REUSED,
         kb=digest([(a.repo, a.kb_digest, a.template_digest) for a in run.arms if a.name == second]),
         code=digest([(repo.name, repo.digest) for repo in run.repos], settings.runners),

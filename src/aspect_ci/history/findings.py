@@ -1,10 +1,10 @@
 """What a history shows, as the frozen records that reports are written from."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from aspect_ci.history.entry import Entry, History
-from aspect_ci.records.run import Noise
+from aspect_ci.records.run import Noise, RuleCounts
 
 
 @dataclass(frozen=True)
@@ -28,12 +28,22 @@ class Drop:
     deepest: float
 
 
+class RuleTrend(NamedTuple):
+    """One rule over recent runs, for as long as its words and its check have been the same."""
+
+    says: str
+    baseline: RuleCounts
+    earlier: RuleCounts  # with the KB
+    latest: RuleCounts
+
+
 @dataclass(frozen=True)
 class Series:
     model: str
     nights: tuple[Night, ...]
     drop: Drop | None
     noise: Noise | None
+    rules: tuple[RuleTrend, ...]
 
 
 @dataclass(frozen=True)

@@ -24,7 +24,8 @@ def noise_of(entries: Sequence[Entry], like: Entry) -> tuple[Noise, ...]:
         tasks = like.scores(model).keys()
         alike: dict[str, list[list[float]]] = {}
         for entry in entries[-RECENT:]:
-            if entry.fresh and model in entry.models and entry.models[model].digest == state.digest:
+            same = model in entry.models and entry.models[model].digest == state.digest
+            if same and entry.fresh and entry.scale == like.scale:
                 scores = entry.scores(model)
                 if tasks and tasks <= scores.keys() and entry.models[model].complete:
                     runs = alike.setdefault(digest(entry.inputs(model)), [])

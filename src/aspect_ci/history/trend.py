@@ -6,10 +6,10 @@ from dataclasses import replace
 from statistics import fmean
 
 from aspect_ci.compare import ALPHA, paired_test
-from aspect_ci.history.entry import Entry, History
-from aspect_ci.history.findings import Drop, Night, Series, Trend
+from aspect_ci.history.entry import Entry, History, RuleState
+from aspect_ci.history.findings import Drop, Night, RuleTrend, Series, Trend
 from aspect_ci.history.noise import RECENT, noise_of
-from aspect_ci.records.run import Noise
+from aspect_ci.records.run import Noise, RuleCounts
 
 LEVEL = 7  # the most earlier runs that a run is compared with
 LEAST_MOVE = 0.05
@@ -61,6 +61,8 @@ def _series(entries: Sequence[Entry], model: str, noise: Noise | None) -> Series
         if not (state.complete and state.scores):
             nights.append(Night(entry))
             continue
+        if level and level[-1].scale != entry.scale:
+            level, drop = [], None
         alpha = ALPHA / len(entry.models)
         change, real = _against(entry, level, model, alpha)
         inputs, earlier = entry.inputs(model), (level[-1] if level else entry).inputs(model)
@@ -79,7 +81,41 @@ def _series(entries: Sequence[Entry], model: str, noise: Noise | None) -> Series
         if not drop and change and night.move == "down":
             drop = Drop(night, night, tuple(level), -change, -change)
         level = [entry] if night.move else [*level, entry][-LEVEL:]
-    return Series(model, tuple(nights), drop, noise)
+    return Series(model, tuple(nights), drop, noise, _rules(entries, model))
+
+
+def _total(counts: Sequence[RuleCounts]) -> RuleCounts:
+    names = RuleCounts.model_fields
+    return RuleCounts(**{name: sum(getattr(one, name) for one in counts) for name in names})
+
+
+def _rules(entries: Sequence[Entry], model: str) -> tuple[RuleTrend, ...]:
+    """Those of the current KB, the least followed first. Judged rules rest on some nights."""
+    current = (e for e in entries[-RECENT:] if e.kb == entries[-1].kb and model in e.models)
+    wanted = {(name, r.digest) for e in current for name, r in e.models[model].rules.items()}
+    states: dict[str, list[RuleState]] = {}
+    for entry in entries[-RECENT:]:
+        for name, rule in entry.models[model].rules.items() if model in entry.models else ():
+            if (name, rule.digest) in wanted:
+                states.setdefault(rule.digest + name, []).append(rule)
+    trends = (
+        RuleTrend(
+            runs[-1].says,
+            _total([run.baseline for run in runs]),
+            _total([run.kb for run in runs[:-1]]),
+            runs[-1].kb,
+        )
+        for runs in states.values()
+    )
+    return tuple(sorted(trends, key=lambda t: 2 if t.latest.share is None else t.latest.share))
+
+
+def steady_nights(history: History, model: str) -> list[Entry]:
+    """The complete runs with answers of their own, from the last real move on."""
+    nights = _series(history.entries[-RECENT:], model, None).nights
+    start = max((index for index, night in enumerate(nights) if night.move), default=0)
+    entries = (night.entry for night in nights[start:])
+    return [entry for entry in entries if entry.fresh and entry.models[model].complete]
 
 
 def trend_of(history: History) -> Trend:

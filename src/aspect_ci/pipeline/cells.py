@@ -1,8 +1,8 @@
-"""Takes each cell from its request to its score: answer, edit, tests."""
+"""Takes each cell from its request to its score: answer, edit, tests, rules."""
 
 import asyncio
-from collections.abc import AsyncIterator, Iterable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import AsyncIterator, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
 from aspect_ci.answers import Asker, Request, import_sdk, sdks_needed
 from aspect_ci.common.concurrent import Counted, task_group
@@ -12,14 +12,17 @@ from aspect_ci.pipeline.baselines import baselines_of, scope_of
 from aspect_ci.pipeline.plan import Plan
 from aspect_ci.pipeline.record import TaskResult, left_out_notes
 from aspect_ci.pipeline.repairs import feedback_on, merge_tries
+from aspect_ci.pipeline.rule_checks import RuleChecker, Submission
 from aspect_ci.pipeline.source import AnswerSource
 from aspect_ci.records.answer import Answer, Change, Turn, Unusable
-from aspect_ci.records.base import CellId, TaskKey
+from aspect_ci.records.base import TaskKey
 from aspect_ci.records.run import Cell, TaskRecord
+from aspect_ci.rules.checks import Checked
 from aspect_ci.testing import PreparedTask, Score, Tester, Trial, WorkerFailed, score, task_digest
 
 # A task without targets has no part in the verdict. One that was not tried has to count as missing.
 _UNKNOWN_TARGETS = ("(unknown: this task's tests did not run)",)
+_LONGEST_LINE = 300
 
 
 @dataclass(frozen=True)
@@ -30,6 +33,7 @@ class _Try:
     answer: Answer
     edit: Change | Unusable
     trial: Trial
+    rules: Mapping[str, Checked] = field(default_factory=dict)
 
 
 async def score_cells(
@@ -55,17 +59,20 @@ async def score_cells(
 
         requests = [request for request in plan.requests if request.cell.task_key in usable]
         tried: dict[TaskKey, list[list[_Try]]] = {key: [] for key in usable}
+        checker = RuleChecker(plan, source.ask, tester)
         tested = Counted(progress, "Testing answers", len(requests))
 
         async def test(request: Request, answer: Answer) -> None:
             key = request.cell.task_key
-            tried[key].append(await _tries(tester, usable[key], request, answer, source))
+            *earlier, last = await _tries(tester, usable[key], request, answer, source)
+            submission = Submission(plan.tasks[key], request.cell, last.answer, last.edit)
+            tried[key].append([*earlier, replace(last, rules=await checker.results(submission))])
             tested.one_more()
 
         async for request, answer in _answers(plan, requests, source, tester, progress):
             group.create_task(test(request, answer))
     # Only now, as any task's runs may show that a test which they all share is flaky.
-    scored = [_score_task(plan, usable[key], tried[key], source) for key in usable]
+    scored = [_score_task(plan, usable[key], tried[key], source, checker.notes) for key in usable]
     return [*unscored.values(), *scored]
 
 
@@ -147,25 +154,28 @@ async def _tries(
             return tries
         turn = Turn(answer=answer.text, feedback=feedback)
         request = replace(request, history=(*request.history, turn))
-        assert isinstance(source, Asker)
         answer = await source.ask(request)
 
 
 def _score_task(
-    plan: Plan, baseline: PreparedTask, tried: list[list[_Try]], source: AnswerSource
+    plan: Plan,
+    baseline: PreparedTask,
+    tried: list[list[_Try]],
+    source: AnswerSource,
+    notes: Iterable[str],
 ) -> TaskResult:
     record, scores = score(baseline, [one.trial for tries in tried for one in tries])
     in_order, cells = iter(scores), []
     for tries in tried:
         request, work = tries[0].request, tries[0].answer.work
-        each = [_cell(request.cell, one.answer, one.edit, next(in_order)) for one in tries]
+        each = [_cell(one, next(in_order)) for one in tries]
         cell = merge_tries(each) if _may_repair(request, source) else each[0]
         if work:
             from aspect_ci.pipeline.agent_cells import with_relay_facts
 
             cell = with_relay_facts(plan, cell, work)
         cells.append(cell)
-    return TaskResult(task=record, notes=baseline.notes, cells=tuple(cells))
+    return TaskResult(task=record, notes=(*baseline.notes, *notes), cells=tuple(cells))
 
 
 def answer_fields(answer: Answer) -> dict[str, object]:
@@ -180,13 +190,15 @@ def answer_fields(answer: Answer) -> dict[str, object]:
     }
 
 
-def _cell(cell: CellId, answer: Answer, edit: Change | Unusable, result: Score) -> Cell:
+def _cell(one: _Try, result: Score) -> Cell:
+    answer, edit = one.answer, one.edit
+    rules = {} if result.status == "missing" and isinstance(edit, Change) else one.rules
     if isinstance(edit, Unusable):
         result, edit = Score(edit.status, edit.reason), Change({})
     if answer.work and answer.work.remarks and result.status != "missing":
         result = replace(result, reason=f"{answer.work.remarks} {result.reason}".strip())
     return Cell(
-        **cell._asdict(),
+        **one.request.cell._asdict(),
         **vars(result),
         **answer_fields(answer),
         lines_added=edit.lines_added,
@@ -195,4 +207,8 @@ def _cell(cell: CellId, answer: Answer, edit: Change | Unusable, result: Score) 
         dropped=edit.dropped,
         diff=edit.diff,
         turns=len(answer.calls),
+        rules={name: found.compliance for name, found in rules.items()},
+        violations={
+            name: found.line[:_LONGEST_LINE] for name, found in rules.items() if found.line
+        },
     )

@@ -24,6 +24,9 @@ def without_identical_arms(suite: Suite, requests: Sequence[Request]) -> Suite:
     kept, notes = [], []
     for repo in suite.repos if suite.contrasts else ():
         name = repo.name
+        if not repo.tasks:  # the reader may write probes for it
+            kept.append(repo)
+            continue
         idle = [contrast for contrast in suite.contrasts if same(name, labels, [contrast])]
         if not suite.base:
             _refuse(suite, name, idle)

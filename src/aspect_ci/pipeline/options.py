@@ -15,4 +15,5 @@ class RunOptions:
     warm: bool = True
     notes: tuple[str, ...] = ()
     out: Path | None = None  # the run's folder, which gets the agents' transcripts
+    night: int | None = None  # the number of the day, for a nightly run
     max_tokens: int | None = None  # a shard's part of the config's cap

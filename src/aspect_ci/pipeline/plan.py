@@ -1,8 +1,8 @@
 """Everything about a run that is known before a model answers a task or a test is run."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import timedelta
 from functools import cached_property
 from pathlib import Path
@@ -15,8 +15,10 @@ from aspect_ci.pipeline.briefs import Briefs
 from aspect_ci.pipeline.identical_arms import without_identical_arms
 from aspect_ci.pipeline.options import RunOptions
 from aspect_ci.pipeline.requests import requests_for
-from aspect_ci.records.base import CellId, TaskKey
+from aspect_ci.records.base import READER_FOLDER, CellId, TaskKey
 from aspect_ci.records.model import ModelSpec
+from aspect_ci.records.rules import Edit
+from aspect_ci.records.run import Pooled
 from aspect_ci.records.suite import Suite, Task
 from aspect_ci.suite import Project, Selection, load_suite, open_project
 
@@ -30,6 +32,11 @@ class Plan:
     suite: Suite
     options: RunOptions
     requests: tuple[Request, ...]  # one for each cell, in the order of the run record
+    # The rest is set by `aiming`.
+    edits: Mapping[str, Edit] = field(default_factory=dict)  # by repo
+    guards: frozenset[TaskKey] = frozenset()
+    pooled: tuple[Pooled, ...] = ()
+    choice: str = ""
 
     @cached_property
     def cells(self) -> dict[TaskKey, list[CellId]]:
@@ -43,6 +50,10 @@ class Plan:
         """Those that have a cell."""
         tasks = (task for repo in self.suite.repos for task in repo.tasks)
         return {task.key: task for task in tasks if task.key in self.cells}
+
+    def is_first(self, cell: CellId) -> bool:
+        """Whether it is the first sample of its task, model and arm."""
+        return cell == min(other for other in self.cells[cell.task_key] if other[:4] == cell[:4])
 
     @cached_property
     def briefs(self) -> Briefs:
@@ -84,7 +95,7 @@ def full_grid(suite: Suite) -> list[CellId]:
     ]
 
 
-def _for_recorded(suite: Suite, folder: Path) -> Suite:
+def for_recorded(suite: Suite, folder: Path) -> Suite:
     """No model is credited with the files, and one file is not passed off as three samples."""
     if not folder.is_dir():
         raise InputError(f"--answers: {folder} is not a folder.")
@@ -99,6 +110,9 @@ def _for_recorded(suite: Suite, folder: Path) -> Suite:
         suite,
         models=suite.models if "models" in suite.explicit else (RECORDED,),
         samples=suite.samples if several else 1,
+        explicit=suite.explicit | {"samples"},
+        reader=RECORDED if suite.reader and any(folder.glob(f"*/{READER_FOLDER}/*.md")) else None,
+        judge=RECORDED,
     )
 
 
@@ -112,14 +126,16 @@ def plan_every_cell(project: Project, suite: Suite, options: RunOptions) -> Plan
     if any(model.agent for model in suite.arm_models.values()):
         suite = replace(suite, repos=tuple(with_generated(r, project.cache) for r in suite.repos))
     briefs = Briefs(project, suite)
-    suite = replace(suite, notes=(*options.notes, *suite.notes, *briefs.notes))
+    suite = replace(
+        suite, notes=tuple(dict.fromkeys([*options.notes, *suite.notes, *briefs.notes]))
+    )
     return Plan(project, suite, options, requests_for(suite, cells, briefs, project.cache))
 
 
 def make_plan(project: Project, suite: Suite, options: RunOptions) -> Plan:
     """It has no cells if a pull request changes no prompt."""
     if options.answers:
-        return plan_every_cell(project, _for_recorded(suite, options.answers), options)
+        return plan_every_cell(project, for_recorded(suite, options.answers), options)
     if not suite.models:
         raise InputError(
             f"{suite.name}: models: is empty. Add one, such as `anthropic:claude-sonnet-5-6`, "

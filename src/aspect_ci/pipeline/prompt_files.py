@@ -1,15 +1,43 @@
-"""What `prompts` writes."""
+"""What `prompts` writes: each request that a run would send, given the answers so far."""
 
 from urllib.parse import quote
 
+from aspect_ci.answers import Request, recorded_answer
+from aspect_ci.edits import read_answer
+from aspect_ci.history.entry import History
+from aspect_ci.pipeline.aiming import aim, read_kb
+from aspect_ci.pipeline.baselines import scope_of
 from aspect_ci.pipeline.plan import Plan
+from aspect_ci.pipeline.rule_checks import Submission
+from aspect_ci.records.answer import Answer
 
 
-def prompt_files(plan: Plan) -> tuple[dict[str, str], int]:
+async def all_requests(plan: Plan) -> tuple[Plan, list[Request]]:
+    """The reader's and the judge's requests, and the plan that the recorded reader leads to."""
+    folder, further = plan.options.answers, []
+
+    def recorded(request: Request) -> Answer:
+        return recorded_answer(folder, request.cell) if folder else Answer(ending="missing")
+
+    async def ask(request: Request) -> Answer:
+        further.append(request)
+        return recorded(request)
+
+    read = await read_kb(plan, ask)
+    if any(recorded(request).ending != "missing" for request in further):
+        plan = aim(read, History())
+    for request in plan.requests:
+        task, answer = plan.tasks[request.cell.task_key], recorded(request)
+        edit = read_answer(answer, scope_of(task))
+        further += Submission(task, request.cell, answer, edit).judge_requests(plan)
+    return plan, further
+
+
+def prompt_files(plan: Plan, further: list[Request]) -> tuple[dict[str, str], int]:
     """Texts by path, and how many of them are prompts."""
     prompts: dict[str, str] = {}
     placed: dict[str, str] = {}
-    for request in plan.requests:
+    for request in (*plan.requests, *further):
         cell = request.cell
         name = f"{cell.repo}/{cell.task}/{cell.arm}"
         if not request.model.agent:

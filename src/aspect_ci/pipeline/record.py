@@ -1,6 +1,7 @@
 """Builds the run record from what each task came to."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import product
 from typing import TYPE_CHECKING, Literal
 
 from pydantic import NonNegativeFloat
@@ -11,7 +12,7 @@ from aspect_ci.common.store import digest
 from aspect_ci.edits import diff_texts
 from aspect_ci.records.answer import total_cost
 from aspect_ci.records.base import Record, TaskKey
-from aspect_ci.records.run import ArmRecord, Cell, RepoRecord, Run, TaskRecord
+from aspect_ci.records.run import ArmRecord, Cell, RepoRecord, RuleResult, Run, TaskRecord
 from aspect_ci.records.suite import Arm, Repo, Suite
 
 if TYPE_CHECKING:
@@ -48,6 +49,8 @@ def empty_run(
         outcome=outcome,
         notes=tuple(dict.fromkeys([*suite.notes, *notes])),
         spent=None if outcome == "ran" else 0,
+        added_tokens=dict(suite.added_tokens),
+        stale=suite.stale,
     )
 
 
@@ -68,12 +71,17 @@ def build_run(plan: "Plan", results: Iterable[TaskResult], bills: Sequence[Bill]
     notes = left_out_notes(plan, ordered)
     notes += [note for result in ordered for note in result.notes]
     notes += [note for bill in bills for note in bill.notes]
-    found = {
-        "spent": total_cost([bill.spent for bill in bills]),
+    about = {"spent": total_cost([bill.spent for bill in bills]), "edits": dict(plan.edits)}
+    if not plan.requests:
+        return empty_run(suite, "not_run", notes).model_copy(update=about)
+    found = about | {
+        "choice": plan.choice,
+        "pooled": plan.pooled,
+        "rules": tuple(_rule_records(suite)),
         "repos": tuple(map(_repo_record, suite.repos)),
         "arms": tuple(_arm_record(suite, repo, arm) for repo in suite.repos for arm in repo.arms),
         "contrasts": suite.contrasts,
-        "tasks": tuple(result.task for result in ordered if not result.problem),
+        "tasks": tuple(_task_record(plan, result) for result in ordered if not result.problem),
         "cells": tuple(cells),
         "texts": {key: text for text, key in keys.items()},
     }
@@ -96,6 +104,33 @@ def left_out_notes(plan: "Plan", results: Iterable[TaskResult]) -> list[str]:
             "\n".join([f"No task of {lines[fatal[0]]} can be scored.", *fatal[:_MOST_NAMES]])
         )
     return [f"Left out {line}" for line in lines]
+
+
+def _task_record(plan: "Plan", result: TaskResult) -> TaskRecord:
+    role = {"probe": plan.tasks[result.key].is_probe, "guard": result.key in plan.guards}
+    return result.task.model_copy(update=role)
+
+
+def _rule_records(suite: Suite) -> Iterator[RuleResult]:
+    """Without counts or findings, which `compare` adds."""
+    from aspect_ci.pipeline.rule_checks import rule_change
+
+    for repo, contrast in product(suite.repos, suite.contrasts):
+        for rule in repo.rules:
+            change = rule_change(repo, rule, contrast)
+            for label in (model.label for model in suite.models):
+                agents = all(suite.arm_models[label, arm].agent for arm in contrast.arms)
+                yield RuleResult(
+                    repo=repo.name,
+                    id=rule.id,
+                    says=rule.says,
+                    model=label,
+                    a=contrast.a,
+                    b=contrast.b,
+                    change=change,
+                    check=rule.check_in_words,
+                    needs_agent=rule.about_process and not agents,
+                )
 
 
 def _texts(arm: Arm) -> dict[str, str]:

@@ -6,6 +6,9 @@ from typing import Self
 
 from aspect_ci.answers import Asker, Request, missing_keys, recorded_answer
 from aspect_ci.common.errors import InputError
+from aspect_ci.history.entry import History
+from aspect_ci.pipeline.aiming import aim, read_kb
+from aspect_ci.pipeline.aiming.reading import Ask
 from aspect_ci.pipeline.plan import Plan
 from aspect_ci.pipeline.record import Bill
 from aspect_ci.records.answer import Answer
@@ -24,6 +27,9 @@ class GivenAnswers:
     async def __aexit__(self, *_: object) -> None:
         pass
 
+    async def ask(self, request: Request) -> Answer:
+        return self._answer_of(request.cell)
+
     async def answers(self, requests: Iterable[Request]) -> AsyncIterator[tuple[Request, Answer]]:
         for request in requests:
             yield request, self._answer_of(request.cell)
@@ -32,15 +38,39 @@ class GivenAnswers:
 AnswerSource = Asker | GivenAnswers
 
 
+class NoKey(InputError):
+    def __init__(self, variables: list[str], config: str) -> None:
+        self.names = " and ".join(variables)
+        super().__init__(
+            f"{self.names} must be set, in the environment or in a .env file beside {config}."
+        )
+
+
 def source_for(plan: Plan) -> AnswerSource:
     if plan.options.answers:
         return GivenAnswers(partial(recorded_answer, plan.options.answers))
-    if unset := missing_keys(plan.requests, plan.settings):
-        raise InputError(
-            f"{' and '.join(unset)} must be set, in the environment or in a .env file beside "
-            f"{plan.suite.name}."
-        )
     return Asker(plan.settings)
+
+
+def _require_keys(plan: Plan, requests: Iterable[Request]) -> None:
+    if not plan.options.answers and (unset := missing_keys(requests, plan.settings)):
+        raise NoKey(unset, plan.suite.name)
+
+
+def ask_with_key(plan: Plan, source: AnswerSource) -> Ask:
+    async def ask(request: Request) -> Answer:
+        _require_keys(plan, [request])
+        return await source.ask(request)
+
+    return ask
+
+
+async def read_and_aim(plan: Plan, source: AnswerSource, history: History) -> Plan:
+    """The plan that is run. Raises NoKey if a call that is not stored has no key."""
+    read = await read_kb(plan, ask_with_key(plan, source))
+    aimed = aim(read, history, bill_of(source).spent or 0)
+    _require_keys(aimed, aimed.requests)
+    return aimed
 
 
 def bill_of(source: AnswerSource) -> Bill:

@@ -4,6 +4,9 @@ from typing import Annotated, NamedTuple
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict
 
+# Where the reader's and the judge's calls lie among recorded answers: as a task, and as an arm.
+READER_FOLDER, JUDGE_FILE = "_reader", "judge-"
+
 TaskKey = tuple[str, str]  # repo and id
 
 

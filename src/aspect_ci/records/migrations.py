@@ -18,6 +18,7 @@ def run_from_format_1(run: Json) -> Json:
     counted = [verdict for arm, verdict in verdicts if arm in gating]
     return run | {
         "format": 2,
+        "scale": 1,
         "contrasts": [{"a": arms[0], "b": arm, "gates": arm in gating} for arm in arms[1:]],
         "verdict": min(counted, key=_PRECEDENCE.__getitem__, default="inconclusive"),
     }

@@ -6,6 +6,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
+from aspect_ci.common.store import digest
 from aspect_ci.records.base import Record, Texts
 
 CHECKS = ("forbid", "require", "changes", "command", "ran", "never_ran", "skill", "judge")
@@ -30,6 +31,11 @@ def _compiles(pattern: str) -> str:
 
 RuleId = Annotated[str, Field(pattern=r"^\w[\w.-]{0,63}$")]
 Pattern = Annotated[str, Field(min_length=1, max_length=1000), AfterValidator(_compiles)]
+
+
+def rule_digest(says: str, check: str) -> str:
+    """Results of one rule can be compared only while this is the same."""
+    return digest(says, check)[:16]
 
 
 class Example(Record):
@@ -73,6 +79,19 @@ class Rule(Record):
     def about_process(self) -> bool:
         """Only an agent can follow it."""
         return set(self.checks) <= {"ran", "never_ran", "skill"}
+
+    @property
+    def digest(self) -> str:
+        return rule_digest(self.says, self.check_in_words)
+
+    @property
+    def check_in_words(self) -> str:
+        def shown(name: str) -> str:
+            value = getattr(self, name)
+            text = ", ".join(value) if isinstance(value, tuple) else value
+            return name if value is True else f"{name}: {text}"
+
+        return "; ".join(shown(n) for n in ("paths", "when", *CHECKS) if getattr(self, n))
 
 
 class ActiveRule(Rule):

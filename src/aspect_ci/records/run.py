@@ -9,12 +9,20 @@ from datetime import datetime
 from pathlib import Path
 from typing import Literal, Self
 
-from pydantic import NonNegativeFloat, NonNegativeInt, PositiveInt, ValidationError, model_validator
+from pydantic import (
+    Field,
+    NonNegativeFloat,
+    NonNegativeInt,
+    PositiveInt,
+    ValidationError,
+    model_validator,
+)
 
 from aspect_ci.common.errors import InputError
 from aspect_ci.records.answer import Usage
 from aspect_ci.records.base import CellId, Record
 from aspect_ci.records.migrations import run_from_format_1
+from aspect_ci.records.rules import Compliance, Edit
 
 FORMAT = 2
 
@@ -29,6 +37,10 @@ Status = Literal[
     "missing",
 ]
 Verdict = Literal["better", "worse", "equivalent", "inconclusive"]
+Cause = Literal["score", "breaks", "guards", "rule"]
+Finding = Literal[
+    "now_followed", "no_longer_followed", "already_followed", "ignored", "not_exercised", "unclear"
+]
 RuleChange = Literal["added", "changed", "removed", "kept", "unknown"]
 UNUSABLE: tuple[Status, ...] = ("no_edit", "bad_edit", "truncated")
 
@@ -78,6 +90,8 @@ class Cell(Record):
     change_seen_against: dict[str, bool | None] = {}
     skills: dict[str, SkillUse] = {}  # agents: those of its arm that differ in the other arm
     transcript: str = ""  # agents: a path relative to the run's folder
+    rules: dict[str, Compliance] = {}  # by id
+    violations: dict[str, str] = {}  # a line that shows it, for each violated rule
 
     @property
     def id(self) -> CellId:
@@ -98,6 +112,40 @@ class TaskRecord(Record):
     skipped: NonNegativeInt = 0
     flaky: tuple[str, ...] = ()  # varied on the untouched repo, so left out
     seconds: NonNegativeFloat = 0  # one untouched run of its tests
+    probe: bool = False
+    guard: bool = False  # the edit does not concern it, so its score is tested apart
+
+
+class Observation(Record):
+    """What the statistics need of a scored cell. History keeps these."""
+
+    status: Status
+    score: float | None = Field(None, ge=0, le=1)
+    fixed: NonNegativeInt = 0
+    broken: NonNegativeInt = 0
+    tests: tuple[str, ...] = ()  # the broken ones, if its tests ran to the end
+    tokens: NonNegativeInt | None = None
+    output: NonNegativeInt | None = None  # of those tokens
+    cost: NonNegativeFloat | None = None  # at uncached prices
+    lines: NonNegativeInt = 0
+    files: NonNegativeInt = 0
+    first_try: FirstTry | None = None
+    rules: dict[str, Compliance] = {}
+
+    @property
+    def finished(self) -> bool:
+        return self.status not in ("catastrophic", "timeout")
+
+
+class Pooled(Record):
+    """Recent nights' answers to the very prompt that an arm has in this run."""
+
+    repo: str
+    task: str
+    model: str
+    arm: str
+    served_by: tuple[str, ...] = ()
+    observations: tuple[Observation, ...]
 
 
 class RepoRecord(Record):
@@ -146,7 +194,7 @@ class Shift(Record):
 class TaskEffect(Record):
     repo: str
     task: str
-    a: float  # mean cell score, from -1 to 1
+    a: float  # mean cell score
     b: float
 
 
@@ -161,13 +209,66 @@ class Comparison(Record):
     interval: tuple[float, float] | None  # 95%; None when too few tasks bound it
     p: float  # after Holm's correction
     verdict: Verdict
+    because: tuple[Cause, ...] = ()  # the tests that make it better or worse
     differing: NonNegativeInt = 0  # tasks whose arms scored differently
     detectable: float | None = None  # the effect that this suite finds 80% of the time
     margin: float = 0.05  # of `equivalent`
     withheld: Literal["missing", "unread"] | None = None  # why there can be no verdict
     per_task: tuple[TaskEffect, ...] = ()
+    breaking: Shift | None = None  # the share of answers that break a test
+    guards: Shift | None = None  # the score of the tasks that the edit does not concern
     tokens: Shift | None = None
     cost: Shift | None = None  # at uncached prices
+
+
+class RuleCounts(Record):
+    followed: NonNegativeInt = 0
+    violated: NonNegativeInt = 0
+    not_exercised: NonNegativeInt = 0
+
+    @property
+    def exercised(self) -> int:
+        return self.followed + self.violated
+
+    @property
+    def share(self) -> float | None:
+        return self.followed / self.exercised if self.exercised else None
+
+
+class RuleResult(Record):
+    """One rule, in arm `b` against arm `a`, for one model."""
+
+    repo: str
+    id: str
+    says: str
+    model: str
+    a: str
+    b: str
+    change: RuleChange  # "unknown" for a user's rule whose words are in neither KB
+    check: str = ""  # in words
+    needs_agent: bool = False  # it is about process, and the model is no agent
+    counts: dict[str, RuleCounts] = {}  # of answers, by arm
+    tasks: NonNegativeInt = 0  # that exercised it in both arms
+    p: float = 1  # two-sided, before any correction
+    finding: Finding = "not_exercised"
+    violation: str = ""
+
+    @property
+    def held(self) -> bool:
+        return self.change != "removed"
+
+    @property
+    def meant_to_rise(self) -> bool:
+        return self.change in ("added", "changed", "unknown")
+
+
+class StaleName(Record):
+    """A path or symbol that the KB names, and that the pull request removes or renames."""
+
+    file: str  # from the repository's root
+    line: PositiveInt
+    name: str
+    fate: str  # completes "This change …"
 
 
 class Noise(Record):
@@ -195,6 +296,13 @@ class Run(Record):
     cells: tuple[Cell, ...] = ()
     comparisons: tuple[Comparison, ...] = ()
     verdict: Verdict = "inconclusive"  # over all models, from the contrasts that gate
+    scale: Literal[1, 2] = 2  # in 1, a break cost a cell a whole point, and any new break counted
+    rules: tuple[RuleResult, ...] = ()
+    edits: dict[str, Edit] = {}  # what the reader made of the change, by repo
+    choice: str = ""  # which tasks were chosen, and why
+    pooled: tuple[Pooled, ...] = ()
+    added_tokens: dict[str, int] = {}  # to every request, by repo; an estimate
+    stale: tuple[StaleName, ...] = ()
     noise: tuple[Noise, ...] = ()
     texts: dict[str, str] = {}
 

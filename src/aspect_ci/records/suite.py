@@ -20,7 +20,8 @@ from pydantic import (
 from aspect_ci.records.base import OneOrMore, Record, TaskKey, Texts
 from aspect_ci.records.model import ModelSpec
 from aspect_ci.records.model_change import ModelChange
-from aspect_ci.records.run import Contrast
+from aspect_ci.records.rules import ActiveRule
+from aspect_ci.records.run import Contrast, StaleName
 
 Files = Mapping[str, bytes | None]  # by POSIX path from the repo's root; None deletes
 
@@ -92,7 +93,7 @@ class RunnerSpec(Record):
 class Gates(Record):
     """Limits past which the check fails, beside a verdict of `worse`."""
 
-    regressions: int | None = Field(None, ge=0, description="Most newly broken tests allowed.")
+    regressions: int | None = Field(None, ge=0, description="Most new regressions allowed.")
     catastrophic: int | None = Field(None, ge=0, description="Most new catastrophic failures.")
     cost: NonNegativeFloat | None = Field(None, description="Most dollars that a run may cost.")
 
@@ -185,6 +186,8 @@ class Repo:
     kb_root: str | None  # the tree's root from the config's folder, if it lies there
     # For agents, whose jobs have no history to build it from: the generated KB, by a tree's digest.
     generated: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
+    rules: tuple[ActiveRule, ...] = ()
+    runner: RunnerSpec = field(default_factory=RunnerSpec)  # for probes on its current code
 
     def arm(self, name: str) -> Arm:
         return next(arm for arm in self.arms if arm.name == name)
@@ -201,9 +204,29 @@ class Suite:
     notes: tuple[str, ...] = ()
     scripts: Mapping[str, bytes] = field(default_factory=dict)  # that agents' commands name
     contrasts: tuple[Contrast, ...] = ()
-    explicit: frozenset[str] = frozenset()  # which of models, samples and tasks the user chose
+    reader: ModelSpec | None = None
+    judge: ModelSpec | None = None
+    current_kb: Mapping[str, str] = field(
+        default_factory=dict
+    )  # by path from the repository's root
+    stale: tuple[StaleName, ...] = ()
+    added_tokens: Mapping[str, int] = field(default_factory=dict)
+    explicit: frozenset[str] = frozenset()  # which of models, samples, tasks and full the user set
     # A run dates from here, so that a slow one never passes for newer than a later, quick one.
     loaded: datetime = field(default_factory=lambda: datetime.now(UTC))
+
+    @property
+    def aimed(self) -> bool:
+        """Whether the edit chooses the tasks."""
+        return bool(self.base and self.reader and self.gate) and not self.explicit & {
+            "tasks",
+            "full",
+        }
+
+    @property
+    def gate(self) -> Contrast | None:
+        """The contrast that the run is planned for."""
+        return next((contrast for contrast in self.contrasts if contrast.gates), None)
 
     @cached_property
     def arm_models(self) -> dict[tuple[str, str], ModelSpec]:

@@ -4,9 +4,11 @@ from datetime import UTC
 
 from aspect_ci.history.entry import Entry
 from aspect_ci.history.findings import Drop, Night, Series, Trend
+from aspect_ci.records.run import RuleCounts
 from aspect_ci.report import escape
 from aspect_ci.report.blocks import Block, Bullets, Heading, Line, Link, Paragraph, Strong, Table
 from aspect_ci.report.console import console
+from aspect_ci.report.limits import clip
 from aspect_ci.report.markdown import markdown
 from aspect_ci.report.numbers import count, dollars, number, points
 from aspect_ci.report.wording import name
@@ -67,6 +69,10 @@ def _series(series: Series) -> list[Block]:
     moves = [_move(night) for night in series.nights if night.move][::-1]
     lines: list[Line] = [_drop(series.drop)] if series.drop else []
     lines += moves[:5] or ["The score has made no real move."]
+    if len({night.entry.scale for night in series.nights[-_MOST_DRAWN:]}) > 1:
+        lines.append(
+            "Older nights scored a break below 0, so they are not compared with newer ones."
+        )
     if noise := series.noise:
         lines.append(
             f"Noise: runs with identical inputs differ by up to {points(noise.spread, sign=False)} "
@@ -74,7 +80,24 @@ def _series(series: Series) -> list[Block]:
         )
     header = ["Night", "Commit", "Changed", "KB is", "Baseline", "With KB", "Gain", "Move", "Spent"]
     rows = [_row(night, series.model) for night in series.nights[::-1][:_MOST_ROWS]]
-    return [Heading((name(series.model),)), Bullets(lines), Table(header, rows, 4)]
+    return [Heading((name(series.model),)), Bullets(lines), Table(header, rows, 4), *_rules(series)]
+
+
+def _rules(series: Series) -> list[Block]:
+    def share(counts: RuleCounts) -> str:
+        return f"{counts.followed:,} of {counts.exercised:,}" if counts.exercised else "–"
+
+    rows: list[list[Line]] = [
+        [clip(" ".join(rule.says.split()), 160), *map(share, rule[1:])]
+        for rule in series.rules[:_MOST_TASKS]
+    ]
+    header = [
+        "Rule, and the answers that follow it",
+        "Baseline",
+        "With KB, earlier",
+        "With KB, latest",
+    ]
+    return [Table(header, rows, 1)] if rows else []
 
 
 def _tasks(title: str, runs: dict[str, int], words: str) -> list[Block]:

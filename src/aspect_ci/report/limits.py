@@ -23,7 +23,6 @@ def more(left: int, noun: str) -> list[Block]:
 class Limits(NamedTuple):
     rows: int = sys.maxsize  # of a list that is shown open
     folded: int = sys.maxsize  # rows of a list that is folded
-    per_task: int = sys.maxsize  # broken tests named for one task
     width: int = 400  # characters of a name or a message
     totals: int = sys.maxsize  # with more pairs of repo and model, their tables are folded
 

@@ -5,27 +5,17 @@ import hashlib
 from string import Template
 
 from aspect_ci.compare.tally import Figures
-from aspect_ci.report import escape, sections, wording
+from aspect_ci.report import escape, opening, sections, wording
 from aspect_ci.report.assets import asset
-from aspect_ci.report.blocks import Block, Heading, Line, Listing, Paragraph, plain
+from aspect_ci.report.blocks import Block, Heading, Line, Listing, plain
 from aspect_ci.report.html_blocks import html_blocks, html_line
 from aspect_ci.report.limits import Limits
+from aspect_ci.report.regression_tables import regression_tables
+from aspect_ci.report.rule_lines import rule_tables
 from aspect_ci.report.skills import skills_loaded
 
-_ROOM = Limits(rows=50, folded=200, per_task=3, width=300)
+_LIMITS = Limits(rows=50, folded=200, width=300)
 _MOST_CHARTS = 12  # of each kind
-
-
-def _tiles(figures: Figures) -> str:
-    facts = wording.key_figures(figures)
-    if figures.run.outcome != "ran" or not facts:
-        return ""
-    items = "".join(
-        f'<div class="tile{" alarm" if alarming else ""}"><b>{figure}</b> {words}</div>'
-        for figure, words, alarming in facts
-    )
-    scope = [Paragraph(wording.pair(figures.tallies[0]))] if figures.tallies[1:] else []
-    return f'{html_blocks(scope)}<div class="tiles">{items}</div>'
 
 
 def _figure(caption: Line, svg: str) -> str:
@@ -71,16 +61,17 @@ def _change(figures: Figures) -> list[Block]:
 def _parts(figures: Figures) -> list[tuple[str, str, str]]:
     """Each section's anchor, title and content."""
     results = grid = ""
-    if figures.trials:
+    if figures.groups:
         from aspect_ci.report.page_data import page_data
 
-        tables = [*sections.results(figures, _ROOM), *sections.efficiency(figures, _ROOM)]
-        tables += skills_loaded(figures.run, _ROOM)
+        tables = [*sections.results(figures, _LIMITS), *sections.efficiency(figures, _LIMITS)]
+        tables += skills_loaded(figures.run, _LIMITS)
         results = _charts(figures) + html_blocks(tables)
         data = escape.script_data(page_data(figures))
         grid = f'{asset("grid.html")}<script type="application/json" id="data">{data}</script>'
-    failures = [*sections.regressions(figures, _ROOM), *sections.asides(figures, _ROOM)]
+    failures = [*regression_tables(figures, _LIMITS), *sections.asides(figures, _LIMITS)]
     parts = [
+        ("rules", "Rules", html_blocks(rule_tables(figures, _LIMITS))),
         ("results", "Results", results),
         ("failures", "Failures", html_blocks(failures)),
         ("change", "The change", html_blocks(_change(figures))),
@@ -90,10 +81,10 @@ def _parts(figures: Figures) -> list[tuple[str, str, str]]:
 
 
 def page(figures: Figures) -> str:
-    label, sentence = wording.verdict(figures)
+    label, sentence = opening.verdict(figures)
     parts = _parts(figures)
-    notices = html_blocks(sections.notices(figures, _ROOM))
-    script = asset("page.js") if figures.trials else ""
+    notices = html_blocks(sections.notices(figures, _LIMITS))
+    script = asset("page.js") if figures.groups else ""
     return Template(asset("page.html")).substitute(
         title=escape.html(f"{label}: {plain(sentence)}"),
         styles="".join(map(asset, ("theme.css", "chart.css", "page.css"))),
@@ -103,7 +94,7 @@ def page(figures: Figures) -> str:
         tone=label.lower().replace(" ", "-"),
         label=label,
         sentence=html_line(sentence),
-        tiles=_tiles(figures),
+        tiles=html_blocks(opening.answers(figures)),
         notices=f'<aside class="notices">{notices}</aside>' if notices else "",
         sections="\n".join(
             f'<section id="{anchor}"><h2>{title}</h2>\n{content}</section>'

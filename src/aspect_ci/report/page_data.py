@@ -8,7 +8,8 @@ import base64
 import json
 import zlib
 
-from aspect_ci.compare.tally import Figures, Trial
+from aspect_ci.compare.groups import CellGroup
+from aspect_ci.compare.tally import Figures
 from aspect_ci.records.run import Cell, TaskRecord
 from aspect_ci.report import numbers
 from aspect_ci.report.highlight import line_kinds
@@ -68,14 +69,14 @@ def _detail(cell: Cell, task: TaskRecord) -> dict[str, object]:
 def page_data(figures: Figures) -> dict[str, object]:
     effects = [task_effects(figures, tally) for tally in figures.tallies if tally.arms[1:]]
 
-    def row(trial: Trial) -> dict[str, object]:
-        task = figures.tasks[trial.repo, trial.task]
-        sides = [trial.cells.get(arm, []) for arm in figures.arms]
-        moves = [found.get((trial.repo, trial.task, trial.model)) for found in effects]
+    def row(group: CellGroup) -> dict[str, object]:
+        task = group.record
+        sides = [group.cells.get(arm, []) for arm in figures.arms]
+        moves = [found.get((group.repo, group.task, group.model)) for found in effects]
         return {
-            "task": trial.name,
+            "task": group.name,
             "title": task.name,
-            "model": trial.model,
+            "model": group.model,
             "cells": [[(cell.sample, cell.status, len(cell.broken)) for cell in s] for s in sides],
             "effects": [None if move is None else (move, numbers.points(move)) for move in moves],
             "detail": _packed([[_detail(cell, task) for cell in side] for side in sides]),
@@ -84,6 +85,6 @@ def page_data(figures: Figures) -> dict[str, object]:
     return {
         "arms": figures.arms,
         "models": figures.models,
-        "rows": [row(trial) for trial in figures.trials],
+        "rows": [row(group) for group in figures.groups],
         "texts": {key: _packed(text) for key, text in figures.run.texts.items()},
     }

@@ -3,8 +3,9 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from aspect_ci.compare.tally import Figures, Tally, Trial, mean
-from aspect_ci.records.run import Cell
+from aspect_ci.compare.groups import CellGroup
+from aspect_ci.compare.tally import Figures, Tally, mean
+from aspect_ci.records.run import Cell, Observation
 from aspect_ci.report.blocks import Block, Code, Fold, Heading, Line, Listing, Paragraph, Table
 from aspect_ci.report.limits import Limits, more
 from aspect_ci.report.numbers import count, number, points
@@ -32,43 +33,43 @@ def _winner(tally: Tally, effect: float | None) -> Line:
     return name(tally.arms[effect > 0]), f" by {points(abs(effect), sign=False)} points"
 
 
-def _outcomes(cells: Sequence[Cell]) -> str:
-    statuses = Counter(cell.status.replace("_", " ") for cell in cells)
+def _outcomes(group: CellGroup, arm: str) -> str:
+    seen: list[Cell | Observation] = [*group.cells.get(arm, ()), *group.pooled.get(arm, ())]
+    statuses = Counter(one.status.replace("_", " ") for one in seen)
     return ", ".join(f"{n} {status}" for status, n in statuses.most_common()) or "not run"
 
 
-def _net(trial: Trial, arm: str) -> str:
-    scored = trial.scored(arm)
-    return number(mean(scored, "net"), sign=True) if scored else "–"
+def _net(group: CellGroup, arm: str) -> str:
+    return number(mean(group, arm, "net"), sign=True) if group.observed(arm) else "–"
 
 
-def task_tables(figures: Figures, room: Limits) -> list[Block]:
-    room = room.unfolded()
+def task_tables(figures: Figures, limits: Limits) -> list[Block]:
+    limits = limits.unfolded()
     blocks: list[Block] = []
-    for tally in figures.tallies[: room.rows] if figures.trials else ():
+    for tally in figures.tallies[: limits.rows] if figures.groups else ():
         effects = task_effects(figures, tally)
-        ranked = [(effects.get((t.repo, t.task, t.model)), t) for t in tally.trials]
+        ranked = [(effects.get((t.repo, t.task, t.model)), t) for t in tally.groups]
         ranked.sort(key=lambda item: (not item[0], item[0] or 0))  # losses, wins, then the rest
         compared = len(tally.arms) > 1
         labels: list[Line] = ["Task", *(["Winner"] if compared else []), *map(name, tally.arms)]
         rows = [
             [
-                task_label(figures, trial),
+                task_label(figures, group.name, group.model),
                 *([_winner(tally, effect)] if compared else []),
-                *(_outcomes(trial.cells.get(arm, ())) for arm in tally.arms),
-                " → ".join(_net(trial, arm) for arm in tally.arms),
+                *(_outcomes(group, arm) for arm in tally.arms),
+                " → ".join(_net(group, arm) for arm in tally.arms),
             ]
-            for effect, trial in ranked[: room.rows]
+            for effect, group in ranked[: limits.rows]
         ]
         if len(figures.tallies) > 1:
             blocks.append(Paragraph(pair(tally)))
         blocks.append(Table([*labels, "Net tests"], rows, len(labels)))
-        blocks += more(len(ranked) - room.rows, "task")
+        blocks += more(len(ranked) - limits.rows, "task")
     return blocks
 
 
-def _counts(figures: Figures, trial: Trial, cells: Sequence[Cell]) -> Table:
-    task = figures.tasks[trial.repo, trial.task]
+def _counts(group: CellGroup, cells: Sequence[Cell]) -> Table:
+    task = group.record
     rows: list[list[Line]] = [["untouched", "", f"{task.passing:,}", "", ""]]
     for cell in cells:
         fixed, broken = len(cell.fixed), len(cell.broken)
@@ -84,15 +85,32 @@ def _counts(figures: Figures, trial: Trial, cells: Sequence[Cell]) -> Table:
     return Table(["Code", "Status", "Passing", targets, "Broken"], rows, 2)
 
 
+def _failing(group: CellGroup, cells: Sequence[Cell]) -> list[Block]:
+    targets = set(group.record.targets)
+    rows: list[list[Line]] = [
+        [
+            (name(cell.arm), f" sample {cell.sample}"),
+            Code(test),
+            "target" if test in targets else "broken",
+            Limits().code(cell.failures.get(test, "")),
+        ]
+        for cell in cells
+        for test in dict.fromkeys([*cell.failures, *cell.broken])
+    ]
+    table = Table(["Code", "Test", "Kind", "Message"], rows, 4)
+    return [Fold(f"Tests that fail ({len(rows):,})", [table])] if rows else []
+
+
 def task_pages(figures: Figures) -> list[Block]:
     blocks: list[Block] = []
-    for trial in figures.trials:
-        cells = [cell for arm in figures.arms for cell in trial.cells.get(arm, ())]
-        blocks.append(Heading(task_label(figures, trial)))
+    for group in figures.groups:
+        cells = [cell for arm in figures.arms for cell in group.cells.get(arm, ())]
+        blocks.append(Heading(task_label(figures, group.name, group.model)))
         if all(cell.status == "missing" for cell in cells):  # its tests may never have run
             blocks.append(Paragraph("All of its cells are missing."))
             continue
-        blocks.append(_counts(figures, trial, cells))
+        blocks.append(_counts(group, cells))
+        blocks += _failing(group, cells)
         authors: dict[str, list[str]] = {}
         for cell in cells:
             if cell.diff:

@@ -1,10 +1,8 @@
-"""The verdict and the statistics, in sentences."""
+"""The statistics, in sentences."""
 
 from collections.abc import Iterable
-from typing import NamedTuple
 
-from aspect_ci.compare.headline import headline_of
-from aspect_ci.compare.tally import Break, Figures, Tally
+from aspect_ci.compare.tally import Figures, Tally
 from aspect_ci.compare.verdicts import verdict_of
 from aspect_ci.records.run import UNUSABLE, Comparison
 from aspect_ci.report import numbers
@@ -12,15 +10,9 @@ from aspect_ci.report.blocks import Code, Line, Strong
 from aspect_ci.report.limits import clip
 from aspect_ci.report.numbers import count, dollars, number, p_value, points
 
-_WITHHELD = {
+WITHHELD = {
     "missing": "too many cells are missing to judge",
     "unread": "the changed text never reached the model",
-}
-_CLAIMS = {
-    "better": (" does better than ", ""),
-    "worse": (" does worse than ", ""),
-    "equivalent": (" does about as well as ", ""),
-    "inconclusive": (" can't be told apart from ", " on these tasks"),
 }
 
 
@@ -28,71 +20,11 @@ def name(text: str) -> Code:
     return Code(clip(text, 80))
 
 
-def _some(names: Iterable[str]) -> tuple[str, ...]:
+def some(names: Iterable[str]) -> tuple[str, ...]:
     first, *rest = dict.fromkeys(names)
     if len(rest) == 1:
         return name(first), " and ", name(rest[0])
     return (name(first), f" and {len(rest):,} others") if rest else (name(first),)
-
-
-def verdict(figures: Figures) -> tuple[str, tuple[str, ...]]:
-    """A label, and the sentence that it opens."""
-    run, decided = figures.run, figures.deciding
-    if run.outcome == "unchanged":
-        return "Unchanged", ("neither the KB nor the template changed, so no model was called.",)
-    if run.outcome == "not_run":
-        return "Not run", ("no model was called, so nothing was measured.",)
-    if len(figures.arms) == 1:
-        return "No comparison", ("only ", name(figures.arms[0]), " ran.")
-    if not decided:
-        return "No comparison", ("this run compared no arms.",)
-    judged = [c for c in decided if not c.withheld and (c.a, c.b) == figures.tallies[0].arms]
-    first = (judged or decided)[0]
-    models = [c.model for c in judged or decided if c.withheld == first.withheld]
-    scope = (" with ", *_some(models)) if len(models) < len(figures.models) else ()
-    if first.withheld:
-        return "No verdict", (_WITHHELD[first.withheld], *scope, ".")
-    claim, tail = _CLAIMS[first.verdict]
-    return first.verdict.capitalize(), (name(first.b), claim, name(first.a), tail, *scope, ".")
-
-
-class KeyFigure(NamedTuple):
-    figure: str
-    words: str
-    alarming: bool = False
-
-
-def _new(n: int, noun: str, found: Iterable[Break]) -> KeyFigure:
-    # Chance alone makes some breaks new and others gone, so neither count stands alone.
-    gone = sum(item.gone for item in found)
-    figure, _, words = count(n, f"new {noun}").partition(" ")
-    return KeyFigure(figure, words + (f" ({gone:,} gone)" if gone else ""), n > 0)
-
-
-def key_figures(figures: Figures) -> list[KeyFigure]:
-    head, tally = headline_of(figures), figures.tallies[0]
-    facts = []
-    if head.net_tests is not None:
-        net = KeyFigure(number(head.net_tests, sign=True), "net tests")
-        facts += [
-            net if head.net_tests else KeyFigure("No change", "in net tests"),
-            _new(head.regressions, "regression", tally.breaks),
-            _new(head.catastrophic, "catastrophic failure", tally.catastrophes),
-        ]
-    if head.cost_change is not None:
-        facts.append(KeyFigure(f"{number(head.cost_change, sign=True)}%", "cost"))
-    if head.cost is not None:
-        facts.append(KeyFigure(dollars(head.cost), "spent on this run"))
-    elif any(cell.tokens or cell.served_by for cell in figures.run.cells):  # a model was called
-        facts.append(KeyFigure("Unknown amount", "spent on this run"))
-    return facts
-
-
-def key_line(figures: Figures) -> Line:
-    facts = key_figures(figures)
-    line = [span for fact in facts for span in (" · ", Strong(fact.figure), f" {fact.words}")][1:]
-    scope = (*pair(figures.tallies[0]), ": ") if figures.tallies[1:] else ()
-    return (*scope, *line) if line else ()
 
 
 def pair(tally: Tally) -> tuple[str, ...]:
@@ -105,7 +37,7 @@ def _out_of_range(comparison: Comparison, tally: Tally) -> str:
     scores = {score for task in comparison.per_task for score in (task.a, task.b)}
     if scores == {1}:
         return "Both resolved every one: these tasks are too easy for this model to show an effect."
-    cells = [cell for trial in tally.paired for arm in tally.arms for cell in trial.scored(arm)]
+    cells = [cell for group in tally.paired for arm in tally.arms for cell in group.scored(arm)]
     if not scores or comparison.differing or any(cell.status == "resolved" for cell in cells):
         return ""
     if all(cell.status in UNUSABLE for cell in cells):
@@ -113,28 +45,39 @@ def _out_of_range(comparison: Comparison, tally: Tally) -> str:
     return "Neither resolved any: these tasks may be too hard for this model to show an effect."
 
 
-def _effect(comparison: Comparison, tally: Tally) -> Line:
-    if comparison.withheld:
-        return Strong("No verdict"), f": {_WITHHELD[comparison.withheld]}."
-    label = Strong(verdict_of(comparison).capitalize())
+def effect_sentence(comparison: Comparison, tally: Tally) -> str:
+    """With the reason for a tie, if the tasks leave no room for an effect."""
     if comparison.effect is None:
-        return label, ": no task was scored in both arms."
+        return "No task with hidden tests was scored in both arms."
     interval = "too few tasks for an interval"
     if comparison.interval:
         interval = "95% interval " + " to ".join(map(points, comparison.interval))
-    text = (
-        f": {points(comparison.effect)} points ({interval}, {p_value(comparison.p)})."
-        f" The arms differ on {comparison.differing:,} of {count(comparison.tasks, 'task')}."
-    )
-    if why := _out_of_range(comparison, tally):
-        text += f" {why}"
+    why = _out_of_range(comparison, tally.by("model").get(comparison.model, tally))
+    return (
+        f"The score moves by {points(comparison.effect)} points ({interval}, "
+        f"{p_value(comparison.p)}). The arms differ on {comparison.differing:,} of "
+        f"{count(comparison.tasks, 'task')}. {why}"
+    ).strip()
+
+
+def _effect(comparison: Comparison, tally: Tally) -> Line:
+    if comparison.withheld:
+        return Strong("No verdict"), f": {WITHHELD[comparison.withheld]}."
+    text = effect_sentence(comparison, tally)
+    if comparison.effect is None or _out_of_range(comparison, tally):
+        pass
     elif comparison.verdict == "equivalent":
         text += f" Any effect is within {points(comparison.margin, sign=False)} points."
     elif comparison.verdict == "inconclusive" and comparison.detectable is not None:
         text += f" This suite can detect about {points(comparison.detectable, sign=False)} points."
     elif comparison.verdict == "inconclusive":
         text += " More tasks are needed to detect an effect."
-    return label, text
+    if shift := comparison.guards:
+        guards = f"{points(shift.b - shift.a)} points ({p_value(shift.p)})"
+        text += f" On {count(shift.tasks, 'other task')}, kept as a guard: {guards}."
+    if (shift := comparison.breaking) and (shift.a or shift.b):
+        text += f" Answers that break a test: {shift.a:.0%} → {shift.b:.0%} ({p_value(shift.p)})."
+    return Strong(verdict_of(comparison).capitalize()), f". {text}"
 
 
 def _shifts(comparison: Comparison) -> list[Line]:
@@ -160,7 +103,7 @@ def _arrival(tally: Tally) -> list[Line]:
     for field, subject in (("kb_seen", "The KB"), ("change_seen", "The changed text")):
         parts: list[str] = []
         for arm in tally.arms:
-            seen = [getattr(cell, field) for trial in tally.trials for cell in trial.scored(arm)]
+            seen = [getattr(cell, field) for group in tally.groups for cell in group.scored(arm)]
             if watched := len(seen) - seen.count(None):
                 share = f"{seen.count(True):,} of {count(watched, 'cell')} of "
                 parts += [" and ", share, name(arm)]
@@ -180,7 +123,7 @@ def _tries(tally: Tally) -> list[Line]:
             f": net tests {both(arm, 'net')}, tasks resolved {both(arm, 'resolved')}.",
         )
         for arm in tally.arms
-        if any(cell.first_try for trial in tally.paired for cell in trial.scored(arm))
+        if any(cell.first_try for group in tally.paired for cell in group.scored(arm))
     ]
 
 

@@ -41,9 +41,9 @@ def _cut(text: str) -> str:
 def _file_diff(path: str, before: Kb, after: Kb) -> str:
     old, new = before.get(path, "").splitlines(), after.get(path, "").splitlines()
     whole = max(len(before.get(path, "")), len(after.get(path, ""))) <= _WHOLE_FILE
-    names = (path if path in kb else "/dev/null" for kb in (before, after))
+    source, target = (path if path in kb else "/dev/null" for kb in (before, after))
     context = len(old) + len(new) if whole else _CONTEXT
-    lines = list(difflib.unified_diff(old, new, *names, n=context, lineterm=""))
+    lines = list(difflib.unified_diff(old, new, source, target, n=context, lineterm=""))
     if not whole and old and new:
         lines[2:2] = ["@@ the file's opening @@", *(f" {line}" for line in new[:_OPENING])]
     return "\n".join(lines)

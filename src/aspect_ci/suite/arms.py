@@ -289,6 +289,15 @@ class Arms:
             )
         return notes_on(self._withheld, outside, self._project.name)
 
+    def current_kb(self) -> dict[str, str]:
+        """The repos' own KB files, by path from the repository's root."""
+        own = (self._arm("", self._own(repo), self._head) for repo in self._project.config.repos)
+        return {
+            posixpath.normpath(f"{self._project.folder}/{name}"): text
+            for arm in own
+            for name, text in {**arm.kb, **arm.imported}.items()
+        }
+
     def paths(self) -> set[str]:
         """Every file that any arm of any repo is made of, from the repository's root."""
         config = self._project.config

@@ -38,6 +38,8 @@ def json_schema(kind: Kind) -> str:
             "pattern": f"^({'|'.join([*get_args(Provider), *get_args(Agent)])}):.+",
         }
         schema["$defs"]["ModelSpec"] = {"anyOf": [short, schema["$defs"]["ModelSpec"]]}
+        reader = schema["properties"]["reader"]
+        reader["anyOf"][0] = {"type": "boolean"}
         models = schema["properties"]["models"]
         one = models.pop("items")
         models["anyOf"] = [{"type": models.pop("type"), "items": one}, one]

@@ -6,11 +6,13 @@ from pathlib import Path
 
 from aspect_ci.common.errors import InputError
 from aspect_ci.records.model import ModelSpec
+from aspect_ci.records.model_change import ModelChange
 from aspect_ci.records.suite import Repo, Suite
 from aspect_ci.suite.arms import Arms
 from aspect_ci.suite.models import choose_models
 from aspect_ci.suite.objects import commit_id
 from aspect_ci.suite.project import Project
+from aspect_ci.suite.rules_file import written_rules
 from aspect_ci.suite.snapshot import Snapshots
 from aspect_ci.suite.tasks import RepoTasks, task_files
 from aspect_ci.suite.yaml_file import did_you_mean
@@ -28,6 +30,7 @@ class Selection:
     models: tuple[str, ...] = ()
     provider: str | None = None
     samples: int | None = None
+    full: bool = False  # every task, whatever the edit concerns
 
 
 def chosen_repos(project: Project, names: tuple[str, ...]) -> list[str]:
@@ -38,18 +41,23 @@ def chosen_repos(project: Project, names: tuple[str, ...]) -> list[str]:
     return [name for name in known if name in names or not names]
 
 
+def no_tasks(project: Project, repo: str) -> InputError:
+    folder = os.path.relpath(project.tasks_of(repo), project.root)
+    return InputError(
+        f"{project.name}: repos.{repo}: has no tasks. Add {folder}/<id>/task.yaml, or make some "
+        "with `aspect-ci mine`."
+    )
+
+
 def chosen_tasks(project: Project, selection: Selection) -> dict[str, dict[str, Path]]:
     """Each task's task.yaml, by repo and id."""
     found = {repo: task_files(project, repo) for repo in chosen_repos(project, selection.repos)}
     ids = [task for tasks in found.values() for task in tasks]
     known = {*ids, *(f"{repo}/{task}" for repo, tasks in found.items() for task in tasks)}
     for repo, tasks in found.items():
-        if not tasks and not (selection.tasks and ids):
-            folder = os.path.relpath(project.tasks_of(repo), project.root)
-            raise InputError(
-                f"{project.name}: repos.{repo}: has no tasks. Add {folder}/<id>/task.yaml, or "
-                "make some with `aspect-ci mine`."
-            )
+        # The reader can write probes for a repo that has no tasks.
+        if not tasks and not (selection.tasks and ids) and project.config.reader is False:
+            raise no_tasks(project, repo)
     for name in selection.tasks:
         if name not in known:
             raise InputError(f'--tasks: there is no task "{name}". {did_you_mean(name, ids)}')
@@ -58,11 +66,11 @@ def chosen_tasks(project: Project, selection: Selection) -> dict[str, dict[str, 
         repo: {task: file for task, file in tasks.items() if wanted & {task, f"{repo}/{task}"}}
         for repo, tasks in found.items()
     }
-    return {repo: tasks for repo, tasks in picked.items() if tasks}
+    return {repo: tasks for repo, tasks in picked.items() if tasks or not selection.tasks}
 
 
 def snapshots_for(project: Project, scratch: Path) -> Snapshots:
-    return Snapshots(scratch, filter(None, (m.api_key_env for m in project.config.models)))
+    return Snapshots(scratch, filter(None, (m.api_key_env for m in project.config.entries)))
 
 
 def _scripts(project: Project, models: tuple[ModelSpec, ...]) -> dict[str, bytes]:
@@ -99,12 +107,15 @@ def load_suite(project: Project, selection: Selection, scratch: Path) -> Suite:
                 continue
             loader = RepoTasks(project, name, snapshots, [*kb_paths, project.file])
             source = loader.source
+            tasks = tuple(loader.load(task_id, file) for task_id, file in files.items())
             repos.append(
                 Repo(
                     name=name,
                     tree=loader.tree,
                     arms=arms[name],
-                    tasks=tuple(loader.load(task_id, file) for task_id, file in files.items()),
+                    tasks=tasks,
+                    rules=written_rules(project, name, tasks),
+                    runner=loader.runner_at(loader.tree),
                     hidden_from_layout=loader.kb_files,
                     history=(source.top, source.prefix) if source.top else None,
                     kb_root=os.path.relpath(source.folder, project.root) if source.folder else None,
@@ -118,17 +129,22 @@ def load_suite(project: Project, selection: Selection, scratch: Path) -> Suite:
         "models": selection.models,
         "samples": selection.samples or "samples" in project.config.model_fields_set,
         "tasks": selection.tasks,
+        "full": selection.full,
     }
-    further = (arm.model for arm in project.config.arms.values())
-    entries = (*models, *(model for model in further if isinstance(model, ModelSpec)))
+    judge = project.config.reader or (
+        ModelChange(agent="none").applied_to(models[0]) if models else None
+    )
     return Suite(
         name=project.name,
         commit=all_arms.head_commit or (project.in_git and commit_id(project.top, "HEAD")) or "",
         base=all_arms.base_commit,
         models=models,
-        scripts=_scripts(project, entries),
+        scripts=_scripts(project, (*models, *project.config.entries)),
         samples=selection.samples or project.config.samples,
         repos=tuple(repos),
+        reader=None if project.config.reader is False else judge,
+        judge=judge,
+        current_kb=all_arms.current_kb() if selection.base else {},
         contrasts=all_arms.contrasts(selection.arms),
         explicit=frozenset(name for name, given in explicit.items() if given),
         notes=(*all_arms.notes(), *unchanged),

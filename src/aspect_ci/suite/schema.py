@@ -1,6 +1,6 @@
 """`aspect-ci.yaml` and `task.yaml`, as the user writes them."""
 
-from typing import Annotated, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import (
     AfterValidator,
@@ -31,6 +31,14 @@ def _revision(text: str) -> str:
     if text.startswith("-"):
         raise ValueError("give a commit, a branch or a tag")
     return text
+
+
+def _switch(value: object) -> object:
+    """YAML's words for on and off arrive as text. A faulty entry is explained as a model."""
+    word = str(value).lower()
+    if word in ("false", "no", "off"):
+        return False
+    return None if word in ("true", "yes", "on", "none") else ModelSpec.model_validate(value)
 
 
 Name = Annotated[str, AfterValidator(_folder_name)]
@@ -67,7 +75,13 @@ class Config(Record):
         tuple[ModelSpec, ...],
         BeforeValidator(lambda value: [value] if isinstance(value, str | dict) else value),
     ] = Field((), description='"provider:model", or a mapping.')
-    samples: PositiveInt = Field(3, description="Answers for each task, model and arm.")
+    samples: PositiveInt = Field(
+        3, description="Answers for each task, model and arm. Unless set, a run may prefer tasks."
+    )
+    reader: Annotated[Literal[False] | ModelSpec | None, BeforeValidator(_switch)] = Field(
+        None, description="Turns the KB into rules, and judges. Default: the first model."
+    )
+    max_answers: PositiveInt = Field(90, description="New answers for a pull request, per model.")
     template: str | None = Field(None, description="A Jinja template; a default is packaged.")
     max_cost: NonNegativeFloat = Field(25, description="Dollars that a run may spend.")
     max_tokens: PositiveInt | None = Field(None, description="The cap for models with no price.")
@@ -76,6 +90,12 @@ class Config(Record):
     repos: dict[Name, RepoConfig] = Field(min_length=1)
     arms: dict[Name, ArmConfig] = Field({}, description="Further versions to compare.")
     fail_above: Gates = Gates()
+
+    @property
+    def entries(self) -> list[ModelSpec]:
+        """Every model that the config spells out."""
+        given = (*self.models, self.reader, *(arm.model for arm in self.arms.values()))
+        return [model for model in given if isinstance(model, ModelSpec)]
 
     @model_validator(mode="after")
     def _names_are_distinct(self) -> Self:
@@ -102,4 +122,5 @@ class TaskFile(Record):
     commit: Revision | None = Field(
         None, description="The commit that did the task, in place of hidden/ and solution.patch."
     )
+    rules: Texts = Field((), description="Rules that it exercises. With no tests, it is a probe.")
     touches: Touches | None = Field(None, description="Default: worked out from the solution.")

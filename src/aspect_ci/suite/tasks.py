@@ -10,7 +10,7 @@ from pathlib import Path
 
 from aspect_ci.common.errors import InputError
 from aspect_ci.common.file_roles import is_code, is_manifest, is_prose, is_sample_data, is_test_file
-from aspect_ci.records.suite import Files, Task, Tree
+from aspect_ci.records.suite import Files, RunnerSpec, Task, Tree
 from aspect_ci.suite.objects import LINK, commit_id, read_blobs
 from aspect_ci.suite.project import Project
 from aspect_ci.suite.schema import TaskFile
@@ -120,7 +120,6 @@ class RepoTasks:
         # A KB file that the commit changed too would otherwise be shown in every arm.
         changed = [path for path in solution or () if _can_show(tree, path)]
         files = written.files or [p for p in changed if p not in self.kb_files] or changed
-        tests = self._config.tests
         task = Task(
             repo=self._repo,
             id=task_id,
@@ -132,15 +131,19 @@ class RepoTasks:
             tags=written.tags,
             difficulty=written.difficulty,
             tree=tree,
-            runner=self._config.runner.model_copy(
-                update={"tests": tests and tuple(self._place(tree, path) for path in tests)}
-            ),
+            runner=self.runner_at(tree),
             hidden=hidden,
             patch=patch,
             solution=solution,
+            rules=written.rules,
         )
         task = replace(task, touches=written.touches or touches_of(task))
         return self._checked(name, task, from_history=solution is not None)
+
+    def runner_at(self, tree: Tree) -> RunnerSpec:
+        tests = self._config.tests
+        placed = tests and tuple(self._place(tree, path) for path in tests)
+        return self._config.runner.model_copy(update={"tests": placed})
 
     def _place(self, tree: Tree, path: str) -> str:
         """Paths start at the repo's root, but people also write them from `workdir`."""

@@ -8,13 +8,14 @@ from aspect_ci.ci.event import Occasion, occasion_of, read_event
 from aspect_ci.ci.folder import JobFolder, Manifest
 from aspect_ci.ci.inputs import Inputs, read_inputs
 from aspect_ci.common.errors import InputError
+from aspect_ci.pipeline.free_findings import with_free_findings
 from aspect_ci.pipeline.options import RunOptions
 from aspect_ci.pipeline.record import empty_run
-from aspect_ci.records.run import Run
 from aspect_ci.records.suite import Suite
 from aspect_ci.suite import Project, Selection, load_suite, open_project
 from aspect_ci.suite.source import TOKEN, is_url
 
+_IDLE = "Nothing has changed for a week of nights, so this suite now runs once a week."
 _HELPER = '!f() { echo username=x-access-token; echo "password=$GITHUB_TOKEN"; }; f'
 
 
@@ -45,31 +46,48 @@ def _refuse_to_publish(project: Project, suite: Suite, inputs: Inputs) -> None:
         )
 
 
-def _planned(
-    folder: JobFolder, project: Project, inputs: Inputs, occasion: Occasion
-) -> tuple[Suite, Run]:
+def _suite(folder: JobFolder, project: Project, inputs: Inputs, occasion: Occasion) -> Suite | None:
+    """None if a private source is out of reach, as it is on a pull request with no secrets."""
+    selection = Selection(base=occasion.base, head=occasion.head, full=inputs.full)
     try:
-        suite = load_suite(project, Selection(base=occasion.base, head=occasion.head), folder.job)
+        return with_free_findings(project, selection, load_suite(project, selection, folder.job))
     except InputError as error:
-        if not (occasion.without_key and TOKEN in str(error)):
-            raise
-        # Without secrets, a private source is as much out of reach as the model.
-        suite = Suite(
-            project.name, os.environ.get("GITHUB_SHA", ""), occasion.base or "", (), 0, ()
-        )
-        return suite, empty_run(suite, "not_run", [occasion.without_key])
-    if suite.repos:
-        from aspect_ci.ci.handoff import save_plan
-        from aspect_ci.pipeline.plan import make_plan
+        if occasion.without_key and TOKEN in str(error):
+            return None
+        raise
 
-        _refuse_to_publish(project, suite, inputs)
-        options = RunOptions(
-            max_cost=inputs.max_cost, fresh=inputs.nightly, batch=inputs.batch, notes=occasion.notes
-        )
-        plan = make_plan(project, suite, options)
-        suite = plan.suite
-        save_plan(plan, folder.job)
-    return suite, empty_run(suite, "ran" if suite.repos else "unchanged")
+
+def _with_plan(
+    manifest: Manifest, folder: JobFolder, project: Project, suite: Suite, occasion: Occasion
+) -> Manifest:
+    from aspect_ci.ci.handoff import save_plan
+    from aspect_ci.ci.nightly import fetch_history
+    from aspect_ci.pipeline.aiming.nights import is_idle, pool_digest, setup_digest
+    from aspect_ci.pipeline.plan import make_plan
+
+    inputs = manifest.inputs
+    _refuse_to_publish(project, suite, inputs)
+    options = RunOptions(
+        max_cost=inputs.max_cost,
+        fresh=inputs.nightly,
+        batch=inputs.batch,
+        notes=occasion.notes,
+        night=suite.loaded.toordinal() if inputs.nightly else None,
+    )
+    plan = make_plan(project, suite, options)
+    if not plan.suite.repos:
+        return manifest.model_copy(update={"run": empty_run(plan.suite, "unchanged")})
+    save_plan(plan, folder.job)
+    history = fetch_history(folder, plan)
+    found: dict[str, object] = {
+        "run": empty_run(plan.suite, "ran"),
+        "live": any(model.interactive for model in plan.suite.arm_models.values()),
+    }
+    if occasion.recorded:
+        found |= {"pool": pool_digest(plan), "setup": setup_digest(plan)}
+        if os.environ.get("GITHUB_EVENT_NAME") == "schedule" and is_idle(plan, history.entries):
+            found["run"] = empty_run(plan.suite, "not_run", [_IDLE])
+    return manifest.model_copy(update=found)
 
 
 def main(folder: JobFolder) -> None:
@@ -78,17 +96,25 @@ def main(folder: JobFolder) -> None:
     project = replace(open_project(inputs.config), cache=folder.cache)
     occasion = occasion_of(project, inputs, os.environ)
     _read_own_server(project)
-    suite, run = _planned(folder, project, inputs, occasion)
-    made = Manifest(
+    if suite := _suite(folder, project, inputs, occasion):
+        run = empty_run(suite, "unchanged")
+    else:
+        unread = Suite(
+            project.name, os.environ.get("GITHUB_SHA", ""), occasion.base or "", (), 0, ()
+        )
+        run = empty_run(unread, "not_run", [occasion.without_key])
+    manifest = Manifest(
         run=run,
         inputs=inputs,
         gates=project.config.fail_above,
         pr=occasion.pr,
         recorded=occasion.recorded,
         without_key=occasion.without_key,
-        live=any(model.interactive for model in suite.arm_models.values()),
         branch=str(occasion.pr or os.environ.get("GITHUB_REF")),
     )
-    folder.save_manifest(made)
-    set_outputs(work=bool(suite.repos), suite=made.suite_key, **made.answers_entry())
-    print("There are prompts to compare." if suite.repos else "There is nothing to run.")
+    if suite and suite.repos:
+        manifest = _with_plan(manifest, folder, project, suite, occasion)
+    folder.save_manifest(manifest)
+    work = manifest.run.outcome == "ran"
+    set_outputs(work=work, suite=manifest.suite_key, **manifest.answers_entry())
+    print("There are prompts to compare." if work else "There is nothing to run.")

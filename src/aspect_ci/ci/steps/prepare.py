@@ -8,9 +8,6 @@ from aspect_ci.ci.machine import equip
 from aspect_ci.ci.results import ShardResult
 from aspect_ci.ci.shard import OwnShard, open_shard
 from aspect_ci.common.json_files import save
-from aspect_ci.common.progress import progress_display
-from aspect_ci.pipeline.baselines import baselines_of
-from aspect_ci.pipeline.cells import unscorable
 from aspect_ci.pipeline.record import TaskResult
 
 LEFT_OUT = "left-out.json"  # so that the next step does not try to install these again
@@ -20,11 +17,7 @@ async def _left_out(shard: OwnShard) -> list[TaskResult]:
     for model in dict.fromkeys(shard.plan.suite.arm_models.values()):
         if model.agent:
             await install(model, shard.folder.cache)
-    with progress_display() as progress:
-        async with shard.tester() as tester:
-            tasks = (shard.plan.tasks[key] for key in shard.part.tasks)
-            baselines = await baselines_of(tester, tasks, progress)
-    return list(unscorable(shard.plan, baselines).values())
+    return await shard.unscorable()
 
 
 def main(folder: JobFolder) -> None:

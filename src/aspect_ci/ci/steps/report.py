@@ -5,7 +5,7 @@ import re
 import secrets
 
 from aspect_ci import github, report
-from aspect_ci.ci.actions import add_summary, set_outputs
+from aspect_ci.ci.actions import add_summary, annotate, set_outputs
 from aspect_ci.ci.folder import JobFolder, Manifest
 from aspect_ci.common.errors import Unavailable
 from aspect_ci.common.store import digest, write_atomically
@@ -33,6 +33,10 @@ def _publish(folder: JobFolder, manifest: Manifest, run: Run) -> None:
         cost=None if figures.cost is None else f"{figures.cost:.4f}",
     )
     print(report.terminal(run))
+    for found in run.stale:
+        annotate(
+            found.file, found.line, f"This names `{found.name}`, but this change {found.fate}."
+        )
     add_summary(report.summary(run, workflow.url))
     if manifest.pr:
         text = report.comment(run, workflow.url)
@@ -53,17 +57,17 @@ def _report_cells(folder: JobFolder, manifest: Manifest) -> Run:
 
     plan = load_plan(folder.job, folder.cache)
     found = gather(folder, manifest, plan)
-    keep_outcomes(folder, found.outcomes, (result.task for result in found.tasks))
+    keep_outcomes(folder, found.outcomes, plan, found.tasks)
     set_outputs(outcomes_key=f"{manifest.suite_key}-outcomes-{secrets.token_hex(8)}")
     if manifest.live:
         add_entries(folder.answer_store, paid_answers(folder, manifest))
         set_outputs(**manifest.answers_entry())
-    run = nightly.with_noise(build_run(plan, found.tasks, found.bills), plan)
+    run = nightly.with_noise(build_run(plan, found.tasks, found.bills), plan, folder, manifest)
     for path, text in found.transcripts.items():
         write_atomically(folder.out / path, encode(text))
     _publish(folder, manifest, run)
     if manifest.recorded:
-        nightly.record(run, plan)
+        nightly.record(run, plan, manifest)
     return run
 
 
@@ -72,6 +76,8 @@ def main(folder: JobFolder) -> None:
     if manifest.run.outcome != "ran":
         _publish(folder, manifest, manifest.run)
         return
+    if manifest.trying:
+        raise Unavailable("The job `try` or `answer` failed or was cancelled. Its log says why.")
     run = _report_cells(folder, manifest)
     try:
         if manifest.inputs.nightly:  # a bad night opens an issue; only missing cells fail it

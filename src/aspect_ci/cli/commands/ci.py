@@ -12,6 +12,8 @@ SETTINGS = {"hidden": True}
 class Step(StrEnum):
     plan = "plan"
     ask = "ask"
+    try_ = "try"
+    answer = "answer"
     test = "test"
     prepare = "prepare"
     agents = "agents"
@@ -25,7 +27,7 @@ def command(step: Annotated[Step, typer.Argument()]) -> None:
     from aspect_ci.common.errors import AspectError
 
     try:
-        import_module(f"aspect_ci.ci.steps.{step}").main(JobFolder.of_job())
+        import_module(f"aspect_ci.ci.steps.{step.name}").main(JobFolder.of_job())
     except AspectError as error:
         from aspect_ci.common.text import code_block
 

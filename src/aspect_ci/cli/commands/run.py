@@ -28,6 +28,7 @@ def command(
     answers: Annotated[
         Path | None, typer.Option(help="Score DIR/<repo>/<task>/<arm>.md, and ask no model.")
     ] = None,
+    full: o.Full = False,
     fresh: o.Fresh = False,
     batch: o.Batch = False,
     jobs: o.Jobs = None,
@@ -44,7 +45,9 @@ def command(
     from aspect_ci.suite import open_project
 
     project = open_project(config)
-    chosen = o.selection(base, None if all_repos else repo, tasks, arms, model, provider, samples)
+    chosen = o.selection(
+        base, None if all_repos else repo, tasks, arms, model, provider, samples, full
+    )
     options = RunOptions(
         answers, max_cost, fresh, batch, not no_sandbox, jobs, warm=not cold, out=out
     )

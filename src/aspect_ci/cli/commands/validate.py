@@ -16,11 +16,12 @@ def command(
     jobs: o.Jobs = None,
     no_sandbox: o.NoSandbox = False,
 ) -> None:
-    """Prove each task sound, without a model."""
+    """Prove each task and written rule sound, without a model."""
     import asyncio
     from collections import Counter
 
-    from aspect_ci.authoring.validate import prove_all
+    from aspect_ci.authoring.rule_files import prove_rule
+    from aspect_ci.authoring.validate import Proof, prove_all
     from aspect_ci.common.errors import CheckFailed
     from aspect_ci.common.log_text import log_text
     from aspect_ci.common.progress import progress_display
@@ -29,12 +30,26 @@ def command(
     from aspect_ci.pipeline.options import RunOptions
     from aspect_ci.report.tables import plain_table
     from aspect_ci.suite import load_suite, open_project
+    from aspect_ci.suite.load import no_tasks
 
     project = open_project(config)
     with scratch_folder(project.cache) as scratch, progress_display() as progress:
         suite = load_suite(project, o.selection(repos=repo, tasks=tasks), scratch)
-        tester = tester_for(project, scratch, RunOptions(sandbox=not no_sandbox, jobs=jobs))
-        proofs = asyncio.run(prove_all(tester, suite, project.cache, repeats, hunks, progress))
+        for found in suite.repos:
+            if not found.tasks and not found.rules:
+                raise no_tasks(project, found.name)
+
+        async def prove() -> tuple[list[Proof], list[tuple[str, str, str]]]:
+            options = RunOptions(sandbox=not no_sandbox, jobs=jobs)
+            async with tester_for(project, scratch, options) as tester:
+                proofs = await prove_all(tester, suite, project.cache, repeats, hunks, progress)
+                return proofs, [
+                    (f"{found.name}/{rule.id}", *await prove_rule(tester, found, rule))
+                    for found in suite.repos
+                    for rule in found.rules
+                ]
+
+        proofs, rules = asyncio.run(prove())
     rows = [
         [
             proof.task.label,
@@ -53,5 +68,9 @@ def command(
     print(f"\n{counts['sound']} sound, {counts['unproven']} unproven, {counts['unsound']} unsound.")
     if counts["unproven"]:
         print("An unproven task has no solution.patch, so nothing shows that it can be passed.")
+    if rules:
+        print(f"\n{plain_table(('Rule', 'Verdict', 'Findings'), rules, wrap_last=60)}")
     if counts["unsound"]:
         raise CheckFailed("Mend or remove the unsound tasks.")
+    if any(verdict == "unsound" for _, verdict, _ in rules):
+        raise CheckFailed("Mend or remove the unsound rules.")
