@@ -11,7 +11,7 @@ from support.fake_model_clouds import MODELS, FakeClouds
 from support.fake_models import TRANSIENT, ErrorEvent, Says
 from support.tool_models import Uses
 
-from aspect_ci.agents.arrival import Arrival, lines_of, telling_lines
+from aspect_ci.agents.arrival import Arrival, distinctive_lines, lines_of
 from aspect_ci.agents.calls import Refused, checked
 from aspect_ci.agents.placement import Placement
 from aspect_ci.agents.relay import Relay
@@ -101,7 +101,7 @@ def test_a_broken_stream_never_reaches_the_agent_and_each_call_has_its_own_price
     # Together they pass the size at which a single call costs more.
     dollars = sum(usage.input * 2 + usage.output * 10 for usage in billed) / 1e6
     assert answer.uncached_cost == pytest.approx(dollars)
-    assert not relay.unheard
+    assert not relay.agent_hung_up
 
 
 @pytest.mark.parametrize("stream", [False, True])
@@ -216,7 +216,7 @@ def test_a_slow_provider_is_not_the_agents_fault(models, tmp_path):
 
     relay, answer = as_agent(models, tmp_path, act, CODEX.model_copy(update={"timeout": 1}))
 
-    assert relay.unheard and not relay.limit and answer.cost > 0
+    assert relay.agent_hung_up and not relay.limit and answer.cost > 0
 
 
 @pytest.mark.parametrize(
@@ -269,7 +269,7 @@ def test_text_from_elsewhere_is_not_taken_for_the_kb(tmp_path):
     asked, own = "Always keep prices in whole cents.", "Never round a price before the end."
     kb = {"AGENTS.md": f"def total(prices, discount=0):\n---\n{asked}\nTests\n{own}"}
     placement = Placement(frozenset(), kb, tuple(kb), "")
-    lines = telling_lines(placement, Tree(tmp_path, "", {"cart.py": ""}), f"Fix it. {asked}")
+    lines = distinctive_lines(placement, Tree(tmp_path, "", {"cart.py": ""}), f"Fix it. {asked}")
     assert lines == {"Tests", own}
 
     arrival = Arrival(lines)

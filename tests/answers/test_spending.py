@@ -6,7 +6,7 @@ import pytest
 from support.asking import CHAT, CLAUDE, GPT, changed, requests_for
 from support.fake_models import Fault, Says
 
-from aspect_ci.answers import Budget, OverBudget, estimate
+from aspect_ci.answers import Asker, Budget, OverBudget, estimate
 from aspect_ci.common.errors import InputError
 from aspect_ci.records.answer import Usage
 
@@ -48,9 +48,17 @@ def test_a_cap_at_half_the_cost_leaves_whole_pairs(server, run, settings, batch)
 def test_a_pull_request_runs_side_by_side_on_a_cap_close_to_its_cost(server, run):
     server.reply, server.delay = lambda _: Says("x" * 2000, thinking="t" * 10_000), 0.1
     requests = requests_for(CLAUDE, 12, 1, ("base", "head"), kb=12_000, task_size=12_000)
-    outcome = run(requests, max_cost=1.25)
+    outcome = run(requests, max_cost=1)
     assert set(outcome.endings) == {"complete"} and len(server.requests) == 24
-    assert outcome.spent > 0.85 and server.peak >= 5
+    assert outcome.spent > 0.85 and server.peak >= 4
+
+
+def test_single_questions_about_one_task_are_not_held_to_fit_together(server, settings):
+    async def judge():
+        async with Asker(settings(max_cost=0.1)) as asker:
+            return await asyncio.gather(*map(asker.ask, requests_for(arms="abcdef")))
+
+    assert {answer.ending for answer in asyncio.run(judge())} == {"complete"}
 
 
 def test_long_thinking_is_not_cut_off_by_default(server, run, model):

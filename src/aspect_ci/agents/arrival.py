@@ -26,7 +26,7 @@ def lines_of(texts: Iterable[str]) -> set[str]:
     return {line for line in _plain_lines(texts) if _WORD.search(line)}
 
 
-def telling_lines(placement: Placement, tree: Tree, request: str) -> set[str]:
+def distinctive_lines(placement: Placement, tree: Tree, request: str) -> set[str]:
     """The KB's lines, less those that could also arrive from the request or from the code."""
     lines = lines_of(placement.texts)
     asked = " ".join(request.split())

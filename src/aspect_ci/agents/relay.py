@@ -36,11 +36,11 @@ class Relay:
         self.activity = Activity(model.agent)
         self.limit = ""  # the cell's own, if the agent reached one
         self.error: Exception | None = None  # of the provider or the run, not of the agent
-        self.unheard = False  # the agent had stopped waiting when the last reply came
+        self.agent_hung_up = False  # the agent had stopped waiting when the last reply came
         self._model, self._forward, self._arrival = model, forward, arrival
         self._turns = 0
         self._stop = asyncio.Event()
-        self._room = asyncio.Semaphore(_AT_ONCE)
+        self._slots = asyncio.Semaphore(_AT_ONCE)
         self._calls: set[asyncio.Task[web.Response]] = set()
         self._runner = web.ServerRunner(
             web.Server(self._handle, access_log=None), shutdown_timeout=0.1
@@ -78,7 +78,7 @@ class Relay:
         api = PATHS[self._model.sdk].get(request.path)
         if request.method != "POST" or api is None:
             return _refusal(404, "The relay forwards only calls to the model.")
-        async with self._room:
+        async with self._slots:
             data = await request.clone(client_max_size=MAX_REQUEST).read()
             call = asyncio.create_task(self._call(api, data, request))
             self._calls.add(call)
@@ -108,7 +108,7 @@ class Relay:
             self.transcript.add(body, "(no answer)")
             return _refusal(400, "This task has ended.")
         self.transcript.add(body, exchange.text, exchange.usage)
-        self.unheard = request.transport is None or request.transport.is_closing()
+        self.agent_hung_up = request.transport is None or request.transport.is_closing()
         if exchange.status == 200:
             self.exchanges.append(exchange)
             self._arrival.read(body)

@@ -9,7 +9,7 @@ from typing import Any, Self
 from aspect_ci.answers.batches import Batches
 from aspect_ci.answers.budget import Budget, OverBudget
 from aspect_ci.answers.cache import AnswerCache
-from aspect_ci.answers.pairs import Pairs
+from aspect_ci.answers.pairs import Pairs, Place, pair_of
 from aspect_ci.answers.request import AskSettings, Request
 from aspect_ci.answers.session import Session, missing
 from aspect_ci.answers.streams import Streams
@@ -41,6 +41,7 @@ class Asker:
         self._error: BaseException | None = None
         self._run_agent: RunAgent | None = None
         self._ranks: dict[Prompt, int] = {}
+        self._places: dict[str, Place] = {}
         self._notes: dict[str, None] = {}
         self._missing: Counter[tuple[str, str]] = Counter()
 
@@ -88,7 +89,12 @@ class Asker:
         return self._answers(list(requests), self._settings.batch)
 
     async def ask(self, request: Request) -> Answer:
-        """One answer, never by batch: a conversation can't wait hours for each turn."""
+        """One answer, never by batch: a conversation can't wait hours for each turn.
+
+        It goes first, as it follows up on an answer that is already paid for.
+        """
+        key = self._cache.key(request)
+        self._places.setdefault(key, Place(-1, key))
         [(_, answer)] = [pair async for pair in self._answers([request], batch=False)]
         return answer
 
@@ -128,7 +134,8 @@ class Asker:
                 self._cache.begin_writing()
             plans.append((model, group, stored))
         for request in requests:  # a prompt's samples go together, while it is still cached
-            self._ranks.setdefault(request.prompt, len(self._ranks))
+            rank = self._ranks.setdefault(request.prompt, len(self._ranks))
+            self._places.setdefault(self._cache.key(request), Place(rank, pair_of(request.cell)))
         for model, group, stored in plans:
             self._results |= {key: asyncio.get_running_loop().create_future() for key in group}
             self._spawn(self._serve(model, group, stored, batch))
@@ -170,7 +177,7 @@ class Asker:
                 )
 
         async def stream(key: str, request: Request) -> None:
-            answer = await streams.answer(key, request, self._ranks[request.prompt])
+            answer = await streams.answer(key, request, self._places[key])
             self._deliver(model, key, answer)
 
         streams.prefixes.expect(request.prompt for request in wanted.values())
@@ -180,9 +187,8 @@ class Asker:
     async def _by_agent(self, key: str, request: Request) -> None:
         assert self._run_agent
         session = self._sessions[request.model][0]
-        rank = self._ranks[request.prompt]
         try:
-            async with self._pairs.start(request.cell, rank, lambda: session.need(request)):
+            async with self._pairs.start(self._places[key], lambda: session.need(request)):
                 answer = await self._run_agent(request, session)
                 if answer.ending != "missing":
                     answer = session.keep(key, answer)

@@ -7,9 +7,10 @@ import asyncio
 import heapq
 import itertools
 from collections import defaultdict
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Hashable
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from aspect_ci.answers.budget import Account, OverBudget
 from aspect_ci.records.base import CellId
@@ -25,6 +26,13 @@ class Need:
     is_guess: bool = False  # too rough to turn the cell away by
 
 
+class Place(NamedTuple):
+    """A request's place in the queue."""
+
+    rank: int  # the lowest goes first
+    pair: Hashable  # the same for those that start together
+
+
 @dataclass
 class _Member:
     need: Callable[[], Need]  # asked when its turn comes, so that it is up to date
@@ -35,7 +43,7 @@ class _Member:
 class _Pair:
     rank: int
     arrival: int
-    key: CellId = field(compare=False)
+    key: Hashable = field(compare=False)
     members: list[_Member] = field(compare=False, default_factory=list)
 
 
@@ -55,16 +63,16 @@ def short_account(needs: list[Need], promised: dict[Account, float]) -> Account 
 
 class Pairs:
     def __init__(self) -> None:
-        self._waiting: dict[CellId, _Pair] = {}
+        self._waiting: dict[Hashable, _Pair] = {}
         self._queue: list[_Pair] = []
         self._arrivals = itertools.count()
         self._promised: dict[Account, float] = defaultdict(float)
         self._running = 0
 
     @asynccontextmanager
-    async def start(self, cell: CellId, rank: int, need: Callable[[], Need]) -> AsyncIterator[None]:
-        """The lowest rank goes first. Raises OverBudget for all of a pair or for none."""
-        loop, key = asyncio.get_running_loop(), pair_of(cell)
+    async def start(self, place: Place, need: Callable[[], Need]) -> AsyncIterator[None]:
+        """Raises OverBudget for all of a pair or for none."""
+        loop, (rank, key) = asyncio.get_running_loop(), place
         if not self._queue:
             loop.call_soon(self._admit)  # by then the cells asked for with this one have joined
         if key not in self._waiting:

@@ -67,7 +67,7 @@ class OutputSizes:
     def ample(self) -> int:
         """More than the next answer is likely to need."""
         mean = self._total // self._count if self._count else USUAL_OUTPUT
-        return max(2 * mean, _LEAST_OUTPUT)
+        return max(mean * 3 // 2, _LEAST_OUTPUT)
 
     def leeway(self, calls: int, least: int = 0) -> Leeway:
         return Leeway(max(SAFE_OUTPUT, 2 * self._longest), max(self.ample, least), max(1, calls))

@@ -5,7 +5,7 @@ import asyncio
 from aspect_ci.answers.budget import OverBudget
 from aspect_ci.answers.caller import Call
 from aspect_ci.answers.failure import Failure
-from aspect_ci.answers.pairs import Pairs
+from aspect_ci.answers.pairs import Pairs, Place
 from aspect_ci.answers.prefixes import Prefixes
 from aspect_ci.answers.reply import Json, Reply
 from aspect_ci.answers.request import Request
@@ -20,15 +20,15 @@ class Streams:
         self._session, self._pairs = session, pairs
         self.prefixes = Prefixes()
 
-    async def answer(self, key: str, request: Request, rank: int) -> Answer:
+    async def answer(self, key: str, request: Request, place: Place) -> Answer:
         session = self._session
         try:
             with session.caller.pending():
                 async with (
-                    self._pairs.start(request.cell, rank, lambda: session.need(request)),
+                    self._pairs.start(place, lambda: session.need(request)),
                     self.prefixes.turn(request.prompt) as written,
                 ):
-                    answer = await self._stream(request, rank, written)
+                    answer = await self._stream(request, place.rank, written)
             return session.keep(key, answer)
         except OverBudget as refusal:
             return missing(str(refusal))

@@ -3,7 +3,7 @@
 import asyncio
 from collections import defaultdict, deque
 
-from aspect_ci.agents.arrival import Arrival, lines_of, marks, telling_lines
+from aspect_ci.agents.arrival import Arrival, distinctive_lines, lines_of, marks
 from aspect_ci.agents.install import install
 from aspect_ci.agents.presets import RELAY_PORT, variables_of
 from aspect_ci.agents.program import find_program
@@ -55,7 +55,7 @@ def _why_missing(relay: Relay, gateway: Gateway, left: Left) -> str:
     except NoAnswer as reason:
         return str(reason)
     failed = isinstance(left.ending, int) and left.ending
-    if failed and (relay.unheard or not relay.exchanges):
+    if failed and (relay.agent_hung_up or not relay.exchanges):
         said = _last_lines(left.output).rstrip(".") or "no output"
         return f"the agent exited with {left.ending} before the model had answered: {said}"
     return ""
@@ -70,13 +70,13 @@ class AgentRuns:
                 "read the key and the hidden tests. Run without --no-sandbox."
             )
         self._plan, self._tester = plan, tester
-        self._room = {m: asyncio.Semaphore(m.concurrency or AT_ONCE) for m in agents}
+        self._slots = {m: asyncio.Semaphore(m.concurrency or AT_ONCE) for m in agents}
         self._latest: dict[ModelSpec, deque[str]] = defaultdict(
             lambda: deque(maxlen=_GIVE_UP_AFTER)
         )
 
     async def __call__(self, request: Request, session: Session) -> Answer:
-        async with self._room[request.model]:
+        async with self._slots[request.model]:
             reasons = self._latest[request.model]
             if len(reasons) == _GIVE_UP_AFTER and all(reasons):
                 return Answer(ending="missing", reason=reasons[-1])
@@ -117,7 +117,9 @@ class AgentRuns:
     async def _run(self, request: Request, gateway: Gateway) -> Answer:
         visit = await self._visit(request)
         placement = self._plan.briefs[request.cell].placement
-        lines = await asyncio.to_thread(telling_lines, placement, visit.task.tree, visit.request)
+        lines = await asyncio.to_thread(
+            distinctive_lines, placement, visit.task.tree, visit.request
+        )
         arrival = Arrival(lines)
         async with Relay(request.model, gateway.forward, arrival) as relay:
             left = await self._tester.host(visit, relay.watch)
