@@ -4,6 +4,7 @@ import json
 
 import pytest
 from support.plans import as_run, open_plan
+from support.tool_models import Uses
 
 from aspect_ci.agents.sandbox_settings import SandboxSettings
 from aspect_ci.agents.skills import loaded, skills_in
@@ -13,6 +14,12 @@ CLAUDE, CODEX, PLAIN = "claude-code:claude-sonnet-5-6", "codex:gpt-6.2-sol", "op
 SKILL = ".claude/skills/money/SKILL.md"
 SETTINGS = ".claude/settings.json"
 KB = kb_patterns(["AGENTS.md", "CLAUDE.md", ".codex/config.toml"])
+ONE_CALL = """\
+import json, os, sys, urllib.request
+
+body = {"messages": [{"role": "user", "content": sys.stdin.read()}], "tools": [{"name": "Bash"}]}
+urllib.request.urlopen(os.environ["ANTHROPIC_BASE_URL"] + "/v1/messages", json.dumps(body).encode())
+"""
 
 
 def with_hook(command, **settings):
@@ -65,9 +72,36 @@ def test_a_model_that_cannot_load_a_skill_says_so_instead_of_running(shop):
     assert f"{CODEX} can't measure {SKILL}, which it does not read" in plan.suite.notes[1]
     assert "Pence" not in as_run(shop.root).requests[1].prompt.text
 
+    shop.configure(models=[PLAIN, CODEX, CLAUDE])
+    assert {request.cell.model for request in as_run(shop.root, base=base).requests} == {CLAUDE}
+
     base = shop.commit({"AGENTS.md": "See .claude/skills for how to count.\n"})
     shop.commit({SKILL: "Shillings."})
     assert workspaces(shop, base=base)[0]["codex", "head"][SKILL] == "Shillings."
+
+
+def test_the_report_says_where_a_changed_skill_was_loaded(shop, models, agent):
+    rule = {"id": "money", "says": "Load the skill.", "skill": "money", "paths": ["shop/cart.py"]}
+    shop.task("other", files=["shop/__init__.py"], touches={"paths": ["shop/__init__.py"]})
+    shop.write({"tasks/shop/rules.yaml": json.dumps([rule]), "agent.py": ONE_CALL})
+    entry = agent | {"command": ["python", "agent.py"]}
+    shop.configure(models=[entry], reader=False, repo={"kb": KB, "tests": []})
+    base = shop.commit()
+    shop.commit({SKILL: "Cents."})
+    load = Uses(json.dumps({"skill": "money"}), tool="Skill")
+    models.reply = lambda prompt: load if "(discount)" in prompt else "No need."
+
+    run = shop.run("--base", base, env=models.env)
+
+    assert {
+        (c.task, c.arm): (u.wanted, u.loaded) for c in run.cells for u in c.skills.values()
+    } == {
+        ("discount", "head"): (True, True),
+        ("other", "head"): (False, False),
+    }
+    assert (
+        "| `money` | `shell` | `head` | 1 of 1 | 0 of 1 |" in (shop.out / "report.md").read_text()
+    )
 
 
 def test_a_hooks_script_goes_with_it_and_no_code_comes_from_a_fork(shop):

@@ -8,7 +8,7 @@ from aspect_ci.agents.install import install
 from aspect_ci.agents.presets import RELAY_PORT, variables_of
 from aspect_ci.agents.program import find_program
 from aspect_ci.agents.relay import Relay
-from aspect_ci.agents.skills import loaded
+from aspect_ci.agents.skills import Skill, loaded
 from aspect_ci.answers import Request
 from aspect_ci.answers.gateway import Gateway, NoAnswer
 from aspect_ci.answers.session import Session
@@ -17,6 +17,7 @@ from aspect_ci.common.file_roles import is_agent_code
 from aspect_ci.common.store import digest, write_atomically
 from aspect_ci.common.text import without_surrogates
 from aspect_ci.edits.kinds import MAX_CHANGE, MAX_FILES
+from aspect_ci.pipeline.aiming.concerns import tasks_for
 from aspect_ci.pipeline.plan import Plan
 from aspect_ci.records.answer import AgentWork, Answer, total_usage
 from aspect_ci.records.model import ModelSpec
@@ -147,6 +148,13 @@ class AgentRuns:
         )
 
 
+def _is_for(plan: Plan, cell: Cell, skill: Skill) -> bool | None:
+    """Whether a rule asks for the skill on this task. None if no rule names it."""
+    [repo] = (repo for repo in plan.suite.repos if repo.name == cell.repo)
+    rules, task = [r for r in repo.rules if r.skill in skill.names], plan.tasks[cell.id.task_key]
+    return any(tasks_for(rule, [task]) for rule in rules) if rules else None
+
+
 def with_relay_facts(plan: Plan, cell: Cell, work: AgentWork) -> Cell:
     """Adds which KB text and changed skills reached the model, and writes the transcript."""
     update: dict[str, object] = {}
@@ -162,7 +170,12 @@ def with_relay_facts(plan: Plan, cell: Cell, work: AgentWork) -> Cell:
             against[other] = None if unknown else bool(seen & own)
             changed.update(n for n, skill in here.skills.items() if skill != there.skills.get(n))
         if work.skills is not None:
-            update["skills"] = {n: SkillUse(loaded=n in work.skills) for n in sorted(changed)}
+            update["skills"] = {
+                name: SkillUse(
+                    loaded=name in work.skills, wanted=_is_for(plan, cell, here.skills[name])
+                )
+                for name in sorted(changed)
+            }
         update["kb_seen"] = bool(seen) if lines else None
         update["change_seen"] = next(iter(against.values()), update["kb_seen"])
         update["change_seen_against"] = dict(list(against.items())[1:])

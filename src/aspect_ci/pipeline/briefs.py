@@ -8,7 +8,6 @@ from aspect_ci.agents.program import files_elsewhere
 from aspect_ci.common.file_roles import agent_file
 from aspect_ci.common.store import digest
 from aspect_ci.pipeline.arm_text import kb_of
-from aspect_ci.pipeline.setup_notes import unmeasured_notes
 from aspect_ci.records.answer import Prompt
 from aspect_ci.records.base import CellId
 from aspect_ci.records.model import ModelSpec
@@ -64,7 +63,7 @@ class Briefs:
         self._models = suite.arm_models
         self._agents = {m: _identity(m, suite) for m in self._models.values() if m.agent}
         self._briefs: dict[tuple[str, str, str, str], Brief] = {}
-        self.notes = unmeasured_notes(suite)
+        self.notes: list[str] = []
         for repo in suite.repos if self._agents else ():
             self._add(repo)
 

@@ -15,6 +15,7 @@ from aspect_ci.pipeline.briefs import Briefs
 from aspect_ci.pipeline.identical_arms import without_identical_arms
 from aspect_ci.pipeline.options import RunOptions
 from aspect_ci.pipeline.requests import requests_for
+from aspect_ci.pipeline.setup_changes import with_models_that_can_measure
 from aspect_ci.records.base import READER_FOLDER, CellId, TaskKey
 from aspect_ci.records.model import ModelSpec
 from aspect_ci.records.rules import Edit
@@ -141,7 +142,7 @@ def make_plan(project: Project, suite: Suite, options: RunOptions) -> Plan:
             f"{suite.name}: models: is empty. Add one, such as `anthropic:claude-sonnet-5-6`, "
             "or pass --model or --answers."
         )
-    plan = plan_every_cell(project, suite, options)
+    plan = plan_every_cell(project, with_models_that_can_measure(suite), options)
     suite = without_identical_arms(plan.suite, plan.requests)
     repos = {repo.name for repo in suite.repos}
     return Plan(project, suite, options, tuple(r for r in plan.requests if r.cell.repo in repos))

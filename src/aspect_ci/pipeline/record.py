@@ -138,7 +138,8 @@ def _texts(arm: Arm) -> dict[str, str]:
 
     generated = {"(generated KB)": "Built for each task at its starting commit.\n"}
     template = {"(template)": (arm.template or default_template()).text}
-    return {**arm.kb, **arm.imported, **(generated if arm.generated else {}), **template}
+    files = {**arm.kb, **arm.imported, **arm.scripts}
+    return {**files, **(generated if arm.generated else {}), **template}
 
 
 def _arm_record(suite: Suite, repo: Repo, arm: Arm) -> ArmRecord:
