@@ -1,12 +1,14 @@
 import asyncio
 import json
 import socket
+import time
 from types import SimpleNamespace
 
 import aiohttp
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from support.asking import until
 from support.fake_model_clouds import MODELS, FakeClouds
 from support.fake_models import TRANSIENT, ErrorEvent, Says
 from support.tool_models import Uses
@@ -17,6 +19,7 @@ from aspect_ci.agents.placement import Placement
 from aspect_ci.agents.relay import Relay
 from aspect_ci.answers import Asker, AskSettings, Request
 from aspect_ci.answers.gateway import Gateway
+from aspect_ci.answers.throttle import Throttle
 from aspect_ci.records.answer import AgentWork, Answer, Prompt, Usage
 from aspect_ci.records.base import CellId
 from aspect_ci.records.model import ModelSpec
@@ -129,21 +132,31 @@ def test_commands_and_skills_are_read_from_the_models_tool_calls(models, tmp_pat
     assert relay.activity.skills == ("money", "tax", "vat")
 
 
-def test_rate_limits_cost_an_agent_nothing_and_slow_its_other_calls(models, tmp_path):
-    models.max_concurrent, models.delay = 2, 0.05
+def test_rate_limits_cost_an_agent_nothing(models, tmp_path):
     outcomes = iter([ErrorEvent("rate_limit_exceeded", "Try again in 1ms.")] * 9)
     models.reply = lambda prompt: next(outcomes, "Whole.")
     body = {"input": [{"role": "user", "content": "word " * 20_000}], "stream": True}
 
     async def act(http):
         assert (await http.post("/v1/responses", json=body)).ok
-        models.requests.clear()
-        replies = await asyncio.gather(*(http.post("/v1/responses", json=body) for _ in range(16)))
-        assert all(reply.ok for reply in replies)
 
-    as_agent(models, tmp_path, act, max_cost=2)
+    as_agent(models, tmp_path, act, max_cost=1)
 
-    assert len(models.requests) < 3 * 16  # each would try five times in one answer's time
+
+def test_a_rate_limit_holds_back_an_agents_other_calls(models, tmp_path, monkeypatch):
+    times, slowed, slow_down = [], [], Throttle.slow_down
+    monkeypatch.setattr(Throttle, "slow_down", lambda *args: slowed.append(slow_down(*args)))
+    models.retry_after = 0.4
+    models.reply = lambda _: times.append(time.monotonic()) or (times[1:] and "ok") or TRANSIENT[0]
+
+    async def act(http):
+        first = asyncio.create_task(http.post("/v1/responses", json={"input": HELLO}))
+        await until(lambda: slowed or first.done())
+        await asyncio.gather(first, http.post("/v1/responses", json={"input": HELLO}))
+
+    as_agent(models, tmp_path, act)
+
+    assert slowed and len(times) == 3 and times[1] - times[0] >= 0.39
 
 
 def test_a_cap_lowers_an_agents_limit_without_cutting_its_answers(models, tmp_path):
