@@ -9,7 +9,7 @@ repos:
     timeout: 120
   brownfield:
     source: examples/brownfield
-    kb: [kb/instructions.md, kb/brownfield/*.md]
+    kb: [examples/brownfield/AGENTS.md, kb/instructions.md, kb/brownfield/*.md]
     tests: [tests]
     timeout: 120
 arms:

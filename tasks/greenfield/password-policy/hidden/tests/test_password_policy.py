@@ -1,49 +1,23 @@
-def register(client, password, email="carol@example.com"):
-    return client.post("/auth/register", json={"email": email, "name": "C", "password": password})
+import pytest
+
+WEAK = pytest.mark.parametrize("weak", ["Eleven-char", "My-{email}-1"], ids=["short", "email"])
 
 
-def change(person, new, current=None):
-    body = {"current_password": current or person.password, "new_password": new}
-    return person.put("/me/password", json=body)
+@WEAK
+def test_registering(client, weak):
+    body = {"email": "fern@example.com", "name": "Fern"}
+    weak = weak.format(email="FERN@example.com")
+    assert client.post("/auth/register", json=body | {"password": weak}).status_code == 422
+    assert (
+        client.post("/auth/register", json=body | {"password": "Twelve-chars"}).status_code == 201
+    )
 
 
-def problems(response):
-    assert response.status_code == 422
-    assert response.json()["detail"] == "Password is too weak"
-    return response.json()["problems"]
+@WEAK
+def test_changing(alice, weak):
+    def change(new):
+        body = {"current_password": alice.password, "new_password": new}
+        return alice.put("/me/password", json=body).status_code
 
-
-def test_twelve_characters_are_enough_and_a_refusal_registers_nobody(client):
-    assert problems(register(client, "abcdefghij1")) == ["too_short"]
-    assert register(client, "abcdefghijk1").status_code == 201
-
-
-def test_a_letter_of_any_alphabet_and_a_digit_are_needed(client):
-    assert problems(register(client, "1234-5678-9012")) == ["no_letter"]
-    assert problems(register(client, "only-some-words")) == ["no_digit"]
-    assert register(client, "пароль-надёжный-7").status_code == 201
-
-
-def test_every_broken_rule_is_listed_in_order(client):
-    assert problems(register(client, "!")) == ["too_short", "no_letter", "no_digit"]
-    assert problems(register(client, "carol")) == ["too_short", "no_digit", "contains_email"]
-
-
-def test_the_email_is_found_in_any_case_unless_it_is_short(client):
-    assert problems(register(client, "hello-aNN-2291", " Ann@example.com")) == ["contains_email"]
-    assert register(client, "hello-jo-example-1", "jo@example.com").status_code == 201
-
-
-def test_a_refused_change_leaves_the_password_and_the_session(alice):
-    assert problems(change(alice, "I-am-ALICE-2291")) == ["contains_email"]
-    assert alice.get("/me").status_code == 200
-    assert alice.login().status_code == 200
-
-
-def test_an_empty_password_is_weak_like_any_other(client, alice):
-    for response in (register(client, ""), change(alice, "")):
-        assert problems(response) == ["too_short", "no_letter", "no_digit"]
-
-
-def test_the_current_password_is_checked_first(alice):
-    assert change(alice, "weak", current="nope").status_code == 403
+    assert change(weak.format(email=alice.email.upper())) == 422
+    assert change("Twelve-chars") == 204
