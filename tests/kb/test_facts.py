@@ -68,6 +68,8 @@ def test_a_python_package_has_its_api_and_an_application_has_none(tmp_path):
     tree = SHOP | {"shop/__init__.py": "from .money import cents\nfrom .tax import vat"}
     assert "Public API" not in kb_text(tmp_path, tree)
     assert "`shop/tax.py`: `vat`" in section(kb_text(tmp_path, {"setup.py": ""}), "Public API")
+    lazy = {"shop/__init__.py": "from .money import cents\ndef f():\n    from .tax import vat"}
+    assert "vat" not in section(kb_text(tmp_path, lazy), "Public API")
     listed = {"shop/__init__.py": tree["shop/__init__.py"] + "\n__all__ = ['cents']"}
     api = section(kb_text(tmp_path, listed), "Public API")
     assert "`shop/money.py`: `cents`" in api and "vat" not in api

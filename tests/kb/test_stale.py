@@ -57,7 +57,7 @@ AFTER = {
 LINES = {
     "Use `to_cents()`.": ("to_cents", "renames it to `to_minor_cents`"),
     "Call only_here first.": ("only_here", "removes it"),
-    "`api.fetchAll(x)`": ("api.fetchAll", "removes it"),
+    "`api.fetchAll(x)` or fetchAll": ("api.fetchAll", "removes it"),
     "`Price.tax_rate`": ("Price.tax_rate", "removes it"),
     "`Price.as_text`": ("Price.as_text", "removes it from `Price`"),
     "`shop.money.moved_away`": ("shop.money.moved_away", "removes it from `shop/money.py`"),
@@ -69,6 +69,7 @@ LINES = {
     "`web/é a/cart.ts`": ("web/é a/cart.ts", "removes it"),
     "`moved_away` and `round_up` still exist.": None,
     "`Child.describe` may be inherited, and `Other.tax_rate` is another's.": None,
+    "`money.moved_away()` may be called on a variable.": None,
     "`externalCall` was never ours.": None,
     "`conftest.py`, `setup.py`, `shop/` and https://example.invalid/shop/gone.py": None,
     "Put notes in `scratch/`; `built/out.json` is generated.": None,

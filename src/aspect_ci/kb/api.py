@@ -39,7 +39,8 @@ def _exported_names(codebase: Codebase, entry: SourceFile) -> list[str]:
         if source.public_names is not None:
             names += source.public_names
             continue
-        own = [*source.symbols, *source.bindings] if source.language == "Python" else source.exports
+        imported = [local for found in source.imports if found.eager for _, local in found.names]
+        own = [*source.symbols, *imported] if source.language == "Python" else source.exports
         names += [n for n in own if n.isidentifier() and n[0] != "_" and n != "default"]
         starred = (codebase.sources.get(path) for path in source.stars)
         queue += [found for found in starred if found and found not in queue]

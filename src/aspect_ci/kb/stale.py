@@ -53,7 +53,9 @@ def stale_references(
         for ref in references:
             if fate := paths.fate(file, ref) or (ref.kind == "symbol" and fates.get(ref.name)):
                 found.append(StaleReference(file, ref.line, ref.name, fate))
-    return _on_old_lines(found, kb, change)
+    # `cart.total` and `total` on one line are one finding.
+    short = {s._replace(name=s.name.rpartition(".")[2]) for s in found if "." in s.name}
+    return _on_old_lines([stale for stale in found if stale not in short], kb, change)
 
 
 def _on_old_lines(
@@ -176,7 +178,8 @@ class _RemovedSymbols:
                 if holder:
                     certain = f".{qualifier}".endswith(f".{holder}")
                 else:
-                    certain = bool(qualifier and PathIndex([lost.file.old]).modules(qualifier))
+                    # A lone `server` is likelier to be a variable than `server.py`.
+                    certain = index > 1 and bool(PathIndex([lost.file.old]).modules(qualifier))
                 if certain and (word not in remaining or _cannot_get_it_elsewhere(lost)):
                     yield _fate(lost, word in remaining)
                 # Otherwise the qualifier is a variable, a package that re-exports it, or nothing.
