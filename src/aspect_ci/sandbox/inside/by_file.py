@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import itertools
 import os
+import random
 import re
 import sys
 import threading
@@ -65,6 +66,7 @@ class _ByFile:
             return not os.waitpid(process, 0)[1]
         try:
             self._adopt()
+            random.seed(0)  # or no two runs would leave the same state
             os._exit(0 if work() else 1)
         except BaseException:
             traceback.print_exc()

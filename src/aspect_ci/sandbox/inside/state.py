@@ -25,6 +25,7 @@ _NOT_STATE = {"__builtins__", "__cached__", "__loader__", "__spec__", "__warning
 _NOT_STATE |= {"_abc_impl", "__firstlineno__", "__static_attributes__", "__slotnames__"}
 _OPAQUE = (types.CodeType, types.FrameType, types.TracebackType, io.IOBase, weakref.ref)
 _ADDRESS = re.compile(r"0x[0-9a-f]+")
+_HASH = re.compile(r"-?\d{12,}")  # or an address: either differs from one process to the next
 _PLAIN_BASES = ("builtins", "abc", "typing", "typing_extensions", "collections.abc")
 
 
@@ -114,7 +115,9 @@ class State:
         """Stands for an object that is not looked into."""
         kind = type(value)
         if kind in _ATOMS:
-            return hex(value) if kind is int else repr(value).replace(self._root, "")
+            is_huge = kind is int and value.bit_length() > 64  # repr refuses the longest
+            text = hex(value) if is_huge else repr(value).replace(self._root, "")
+            return _HASH.sub("#", text) if kind in (int, str) and not is_huge else text
         if issubclass(kind, types.ModuleType):
             return f"module {_attributes(value).get('__name__')}"
         if issubclass(kind, _OPAQUE) or kind.__module__ in ("_pytest.config", "_pytest.fixtures"):
