@@ -5,6 +5,7 @@
 
 import argparse
 import asyncio
+import math
 import random
 import sys
 from collections import Counter
@@ -19,7 +20,7 @@ from aspect_ci.common.file_roles import is_test_file
 from aspect_ci.common.scratch import scratch_folder
 from aspect_ci.records.suite import Task
 from aspect_ci.suite import RepoTasks, TaskFile, open_project, snapshots_for
-from aspect_ci.testing import Tester, probe
+from aspect_ci.testing import Tester, probe, selection
 
 
 async def compare(tester: Tester, task: Task, count: int, seed: int) -> bool:
@@ -61,6 +62,7 @@ async def main() -> None:
     parser.add_argument("--count", type=int, default=200)
     parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args()
+    selection.LEAST_SAVING = -math.inf  # select wherever it is sound, even at a loss
     project = open_project(options.config)
     with scratch_folder(project.cache) as scratch:
         loader = RepoTasks(

@@ -92,7 +92,7 @@ BREAKS = {
 def bystander(log):
     """A slow test that no change reaches, and that logs the answer which it ran with."""
     return (
-        "import time\nimport shop.parts\ndef test_it():\n    time.sleep(0.4)\n"
+        "import time\nimport shop.parts\ndef test_it():\n    time.sleep(0.6)\n"
         f"    with open({str(log)!r}, 'a') as file:\n"
         "        print(shop.parts.unused.__code__.co_consts[-1], file=file)\n"
     ).replace("shop.parts.unused", "getattr(shop.parts, 'un' + 'used')")
@@ -129,7 +129,7 @@ def test_an_audited_cell_finds_a_miss_and_every_cell_is_scored_again(shop):
         {
             "shop/cart.py": "import sys\nLIMIT = getattr(sys, 'setrecursionlimit')\n" + CART,
             "tests/test_z.py": "import sys, time\n"
-            "def test_it():\n    time.sleep(0.4)\n    assert sys.getrecursionlimit() != 999\n",
+            "def test_it():\n    time.sleep(0.6)\n    assert sys.getrecursionlimit() != 999\n",
         }
     )
     shop.configure(samples=2)

@@ -28,7 +28,7 @@ _SEES_DEFINITIONS |= {"signature", "getfullargspec", "get_annotations", "__annot
 _SEES_DEFINITIONS |= {"__defaults__", "__kwdefaults__"}
 _SEES_FILES = {"glob", "rglob", "iglob", "listdir", "scandir", "walk", "iterdir"}
 _SEES_FILES |= {"iter_modules", "walk_packages", "import_module"}
-_LEAST_SAVING = 0.25  # of the tests' time, and at least as many seconds
+LEAST_SAVING = 0.35  # of the tests' time, and at least as many seconds
 _LONGEST_APART = 3, 10  # times the usual run, plus seconds
 _MOST_SPILLS = 2
 
@@ -190,7 +190,7 @@ class Selector:
                 raise TooWide
         whole = sum(file.seconds for file in self._usual.files.values())
         saved = whole - sum(trace.files[name].seconds for name in reached)
-        if saved < _LEAST_SAVING * max(whole, 1):
+        if saved < LEAST_SAVING * max(whole, 1):
             raise TooWide
         return reached
 
