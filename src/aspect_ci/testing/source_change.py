@@ -244,7 +244,8 @@ def source_change(old_source: bytes, new_source: bytes, around: Surroundings) ->
             if any(_sets_library_state(body, libraries) for body in versions):
                 raise TooWide
             change.functions.add(name)
-            change.mentioned |= words_in([*versions[0], *versions[1]])
+            # Its own name stands for its default values, which may be a cache.
+            change.mentioned |= {*words_in([*versions[0], *versions[1]]), name.split(".")[-1]}
     if ast.dump(old) != ast.dump(new):
         impure = {name for name, package in libraries.items() if package not in _PURE}
         _read_definitions(change, old, new, impure, around)

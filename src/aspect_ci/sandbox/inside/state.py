@@ -153,6 +153,7 @@ class State:
             yield name, " ".join(sorted(members))
         elif not issubclass(kind, logging.Logger):
             own = _attributes(value)
+            name = "" if kind.__name__ == "_lru_cache_wrapper" else name  # no caller sees its hits
             yield from (("" if child is own else name, child) for child in gc.get_referents(value))
 
     def _digest(self, owner: str, top: object, watch: bool) -> int:
@@ -192,7 +193,8 @@ class State:
         for owner, name, value, before in self._watched:
             if keys := _changed_keys(value, before):
                 changed[owner] = self._values[owner]
-                names.update([name] if name else keys)
+                if not callable(value):  # a function's code, or a wrapper's, is not read as data
+                    names.update([name] if name else keys)
         for path, before in self._copies.items():
             for key in _changed_keys(self.modules[path], before):
                 changed[f"{path}::{key}"] = value = self.modules[path].get(key)
