@@ -14,14 +14,14 @@ from functools import cached_property
 from aspect_ci.common.file_roles import is_prose
 from aspect_ci.common.text import decode
 from aspect_ci.records.suite import Files
-from aspect_ci.sandbox.inside.tracing import TOP_LEVEL
+from aspect_ci.sandbox.inside.tracing import NESTED, TOP_LEVEL
 from aspect_ci.testing.outcome import Outcome
 from aspect_ci.testing.runner import Job, Runner
 from aspect_ci.testing.source_change import Surroundings, TooWide, source_change, words_by_function
 from aspect_ci.testing.trace import FileTrace, Selection, Trace
 
 # Code that uses these words can see docstrings, names, signatures or files without naming them.
-_SEES_DOCS = {"__doc__", "getdoc", "pydoc", "doctest", "help"}
+_SEES_DOCS = {"__doc__", "getdoc", "pydoc", "doctest"}
 _SEES_NAMES = {"dir", "vars", "getmembers", "__all__", "__subclasses__"}
 _SEES_DEFINITIONS = _SEES_DOCS | _SEES_NAMES | {"autospec", "create_autospec", "get_type_hints"}
 _SEES_DEFINITIONS |= {"signature", "getfullargspec", "get_annotations", "__annotations__"}
@@ -108,9 +108,9 @@ class Selector:
         change.defined |= {f"{path}::{name}" for name in found.defined}
         change.new |= found.new | found.imported
         change.names |= found.new | found.members
-        if found.defined:
+        if found.defined - {"__all__"}:
             change.names |= _SEES_DOCS if found.only_docs else _SEES_DEFINITIONS
-        if found.new or found.imported:
+        if found.new or found.imported or "__all__" in found.defined:
             change.names |= _SEES_NAMES
 
     @cached_property
@@ -148,19 +148,20 @@ class Selector:
         later = {f"{path}::{TOP_LEVEL}" for path in change.paths} - at_import.called
         if at_import.unseen or at_import.shares or at_import.read & change.paths:
             raise TooWide
-        if at_import.called & change.functions:
+        if any(key.removesuffix(NESTED) in change.functions for key in at_import.called):
             raise TooWide
         names = {key.rpartition("::")[2] for key in change.defined} | unstable
         while holders := {n for n, held in trace.holds.items() if n not in names and held & names}:
             names |= holders
         names |= change.names
-        helpers = self._test_words.keys() - trace.files.keys()
-        if any(self._test_words[path] & names for path in helpers):
-            return set(trace.files)  # a conftest.py, whose fixtures any file may use
+        for path in self._test_words.keys() - trace.files.keys():
+            if any(names & words for words in words_by_function(self._source(path)).values()):
+                raise TooWide  # a conftest.py, whose fixtures any file may use
+        changed = change.functions | change.defined
         inside = tuple(f"{key}." for key in change.defined)
 
         def is_changed(key: str) -> bool:
-            if key in change.functions or key in change.defined or key.startswith(inside):
+            if key.removesuffix(NESTED) in changed or key.startswith(inside):
                 return True
             return bool(names) and not names.isdisjoint(self._words_of(key))
 

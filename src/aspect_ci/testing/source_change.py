@@ -8,7 +8,7 @@ import warnings
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field
 
-from aspect_ci.sandbox.inside.tracing import TOP_LEVEL
+from aspect_ci.sandbox.inside.tracing import NESTED, TOP_LEVEL
 
 _Function = ast.FunctionDef | ast.AsyncFunctionDef
 # Using these while a module is imported changes nothing outside it.
@@ -97,7 +97,12 @@ def _split(source: bytes) -> tuple[ast.Module, dict[str, list[ast.stmt]]]:
 @functools.lru_cache(maxsize=4096)
 def words_by_function(source: bytes) -> dict[str, set[str]]:
     module, bodies = _split(source)
-    return {name: words_in(body) for name, body in bodies.items()} | {TOP_LEVEL: words_in([module])}
+    words = {TOP_LEVEL: words_in([module])}
+    for name, body in bodies.items():
+        nodes = (node for statement in body for node in ast.walk(statement))
+        words[name] = words_in(body)
+        words[name + NESTED] = words_in(n for n in nodes if isinstance(n, _Function | ast.Lambda))
+    return words
 
 
 def _imports(node: ast.AST) -> Iterator[tuple[str, str]]:
@@ -185,12 +190,12 @@ def _without_annotations(statement: ast.stmt) -> ast.stmt:
     return bare
 
 
-def _without_docs(statements: list[ast.stmt]) -> list[str]:
-    bare = ast.Module(copy.deepcopy(statements), [])
+def _without_docs(statement: ast.stmt) -> str:
+    bare = ast.Module([copy.deepcopy(statement)], [])
     for node in ast.walk(bare):
         if isinstance(node, _Function | ast.ClassDef | ast.Module):
             node.body = node.body[ast.get_docstring(node, clean=False) is not None :]
-    return list(_statements(bare.body))
+    return ast.dump(bare)
 
 
 @dataclass(frozen=True)
@@ -205,12 +210,14 @@ def _read_definitions(
 ) -> None:
     known = words_in([old]) | {name for name, _ in _imports(old)}
     known |= {node.name for node in ast.walk(old) if isinstance(node, _Function | ast.ClassDef)}
-    for statement in _differing(old.body, new.body):
+    differing, imported = _differing(old.body, new.body), set()
+    for statement in differing:
         names = _defines(statement)
         if isinstance(statement, ast.Import | ast.ImportFrom):
             [(_, package)] = _imports(statement)
             if package and package not in {*_PURE, *around.packages, *around.loaded}:
                 raise TooWide
+            imported |= names
             if names.isdisjoint(known):
                 change.imported |= names
                 continue
@@ -229,7 +236,13 @@ def _read_definitions(
         (
             change.new if names.isdisjoint(known) and "__doc__" not in names else change.defined
         ).update(names)
-    change.only_docs = _without_docs(old.body) == _without_docs(new.body)
+    redefined = change.defined - {"__all__"}
+    versions = (
+        [s for s in differing if s in side and _defines(s) & redefined]
+        for side in (old.body, new.body)
+    )
+    before, after = (sorted(map(_without_docs, statements)) for statements in versions)
+    change.only_docs = before == after and not (redefined & imported)
 
 
 def source_change(old_source: bytes, new_source: bytes, around: Surroundings) -> SourceChange:

@@ -20,6 +20,7 @@ from types import CodeType
 from typing import Any
 
 TOP_LEVEL = "<module>"
+NESTED = ".<locals>"
 _HITS = "__aspect_ci_hits__"
 _STARTS_PROCESS = {"os.system", "os.exec", "os.fork", "os.forkpty", "os.posix_spawn", "os.spawn"}
 _READS_NO_SOURCE = {"uname", "ldconfig", "file", "gcc", "ld", "fc-list", "lscpu", "getconf"}
@@ -28,7 +29,7 @@ _BYTECODE = re.compile(r"__pycache__/([^/.]+)\.[^/]*$")
 
 
 class _Probes(ast.NodeTransformer):
-    """A nested function counts as the outermost one, and a lambda outside any as the module."""
+    """All that a function nests has one key. A lambda outside any counts as the module."""
 
     def __init__(self, path: str) -> None:
         self._path, self._classes, self._function = path, "", ""
@@ -60,7 +61,8 @@ class _Probes(ast.NodeTransformer):
         return node
 
     def visit_FunctionDef(self, node: Any) -> ast.AST:
-        outer, self._function = self._function, self._function or self._classes + node.name
+        outer = self._function
+        self._function = outer.replace(NESTED, "") + NESTED if outer else self._classes + node.name
         self._add_to(self.generic_visit(node))
         self._function = outer
         return node  # type: ignore[no-any-return]
@@ -68,8 +70,11 @@ class _Probes(ast.NodeTransformer):
     visit_AsyncFunctionDef = visit_FunctionDef
 
     def visit_Lambda(self, node: ast.Lambda) -> ast.AST:
+        outer = self._function
+        self._function = outer and outer.replace(NESTED, "") + NESTED
         self.generic_visit(node)
         node.body = ast.copy_location(ast.BoolOp(ast.Or(), [self._probe(node), node.body]), node)
+        self._function = outer
         return node
 
 
@@ -77,7 +82,7 @@ def _probed_code(file: str, path: str) -> CodeType:
     with open(file, "rb") as source:
         data = source.read()
     folder, name = os.path.split(file)
-    stored = f"{folder}/__pycache__/{name[:-3]}.{sys.implementation.cache_tag}.probed-1.pyc"
+    stored = f"{folder}/__pycache__/{name[:-3]}.{sys.implementation.cache_tag}.probed-2.pyc"
     stamp = zlib.crc32(data).to_bytes(4, "big")
     with suppress(OSError, EOFError, ValueError), open(stored, "rb") as cached:
         if cached.read(4) == stamp:
