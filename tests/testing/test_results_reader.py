@@ -3,9 +3,11 @@
 import base64
 import json
 
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from aspect_ci.testing import WorkerFailed
 from aspect_ci.testing.outcome import Outcome, Report, read_report
 
 FINISH = {"event": "finish", "code": 0}
@@ -32,6 +34,11 @@ def test_exit_code_0_without_the_finish_marker_is_a_crash():
 def test_a_failure_wins_over_a_pass_of_the_same_id():
     for states in (["passed", "failed"], ["failed", "passed"]):
         assert read(*(result("a", state) for state in states), FINISH).tests == {"a": "failed"}
+
+
+def test_a_service_that_does_not_start_is_no_result():
+    with pytest.raises(WorkerFailed):
+        read({"event": "no_service"}, ending=1)
 
 
 def test_a_limit_wins_over_a_finish_marker():

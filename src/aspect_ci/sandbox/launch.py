@@ -45,6 +45,7 @@ class Workplace:
     read: tuple[Path, ...]  # folders to mount where they are
     read_at: dict[str, Path]
     before: tuple[str, ...]  # shell commands that start the services and set them up
+    services: tuple[str, ...]  # those of them that start a service, which no answer can affect
 
 
 def _node_bins(root: Path, runner: RunnerSpec) -> list[Path]:
@@ -134,6 +135,7 @@ def workplace(
         tuple(dict.fromkeys(read)),
         {_REPORTERS_MOUNT: _REPORTERS, **mounts},
         (*before, *runner.setup),
+        tuple(service.start for service in services),
     )
 
 

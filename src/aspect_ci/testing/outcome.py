@@ -10,6 +10,7 @@ from pydantic import Field, TypeAdapter, ValidationError
 
 from aspect_ci.records.base import Record
 from aspect_ci.sandbox.inside.supervise import MAX_OUTPUT, MAX_PROCESSES
+from aspect_ci.sandbox.workers import WorkerFailed
 from aspect_ci.testing.ids import ADDRESS, IdCleaner, file_of, lies_in
 from aspect_ci.testing.junit import BadResults, read_junit
 from aspect_ci.testing.trace import FileTrace, Trace
@@ -46,7 +47,7 @@ class Outcome(Record):
     skipped_files: dict[str, str] = {}  # likewise, for those that skip themselves as they load
     waited: frozenset[str] = frozenset()  # tests that did not pass, and spent time off the CPU
     tampered: str = ""  # why the runner's passes can't be believed
-    unprepared: bool = False  # a service, a `setup` command or the runner itself did not start
+    unprepared: bool = False  # a `setup` command failed, or the runner's program was not found
     seconds: float = 0
     created: float = Field(default_factory=time.time)
     imports: Imports | None = None
@@ -124,6 +125,7 @@ class _Note(Record):
         "stale",
         "tampered",
         "unprepared",
+        "no_service",
         "unreached",
         "spilled",
     ]
@@ -227,6 +229,10 @@ class _Reader:
                 self.fatal = self.message(event.message)
             elif event.event == "tampered":
                 self.tampered = f"The test runner was tampered with: {self.message(event.message)}."
+            elif event.event == "no_service":
+                raise WorkerFailed(
+                    f"A service did not start. {self.report.output.strip()[-MAX_MESSAGE:]}"
+                )
             elif event.event == "unprepared":
                 self.unprepared = True
             else:
@@ -262,6 +268,7 @@ class _Reader:
 
 
 def read_report(report: Report, junit: bool) -> Outcome:
+    """Raises WorkerFailed if a service did not start."""
     reader = _Reader(report)
     reader.read_events()
     if junit:

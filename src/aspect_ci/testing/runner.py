@@ -291,6 +291,7 @@ class Runner:
             "selection": job.selection and job.selection.model_dump(),
             "workdir": spec.workdir,
             "before": self._place.before,
+            "services": self._place.services,
             "arguments": [
                 *spec.pytest_args,
                 *(f"--ignore={relative(p)}" for p in job.ignore),

@@ -52,7 +52,8 @@ def _run_tests(job: dict[str, Any], root: str, results: int, preloaded: set[str]
     for command in job["before"]:
         if code := subprocess.call(command, shell=True):
             print(f"`{command}` exited with {code}")
-            os.write(results, b'{"event": "unprepared"}\n')
+            event = "no_service" if command in job["services"] else "unprepared"
+            os.write(results, json.dumps({"event": event}).encode() + b"\n")
             return code
     if job["command"]:
         for old in glob.glob(job["junit"], recursive=True) if job["junit"] else ():
