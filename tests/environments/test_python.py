@@ -171,6 +171,13 @@ def test_extras_that_setup_py_keeps_in_a_variable(recipe):
     ]
 
 
+def test_extras_that_are_assigned_or_that_tox_names(recipe):
+    script = "EXTRAS['tests'] = ['pytest']\nsetup(extras_require=EXTRAS)"
+    files = {"setup.py": script, "setup.cfg": "[options.extras_require]\nyaml = a\nbig = b"}
+    found = recipe(files | {"tox.ini": "[testenv]\nextras =\n  yaml\n  all: big"})
+    assert found.commands == [["uv", "pip", "install", "--editable=.[tests,yaml]"]]
+
+
 def test_poetry_s_constraints():
     table = {"python": "^3.9", "a": "^0.2.3", "b": "~1.2.3", "c": "*", "d": "1.2.*"}
     table |= {"e": "^1 || >= 2.1 < 3", "f": {"version": "^1", "optional": True}}

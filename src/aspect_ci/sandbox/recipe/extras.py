@@ -58,7 +58,7 @@ def _declared(folder: Folder) -> Sets:
     }
     return {
         "extra": {
-            **{name: "" for name in _TEST + _DEV if re.search(rf"\b{name}['\"]?\s*[:=]", script)},
+            **{name: "" for name in _TEST + _DEV if re.search(rf"\b{name}['\"]?]?\s*[:=]", script)},
             **folder.ini("setup.cfg", "options.extras_require"),
             **poetry.get("extras", {}),
             **folder.table("project", "optional-dependencies"),
@@ -89,13 +89,28 @@ def has_pytest(sets: Sets) -> bool:
     return "pytest" in str(sets)
 
 
+def _chosen_by_tox(folder: Folder) -> set[str]:
+    """The extras and groups of every tox environment. Lines with conditions are left."""
+    ini, toml = folder.ini("tox.ini", "testenv"), folder.table("tool", "tox", "env_run_base")
+    lines = [
+        str(line)
+        for key in ("extras", "dependency_groups")
+        for line in (*ini.get(key, "").splitlines(), *toml.get(key, ()))
+    ]
+    return {name.strip() for line in lines if ":" not in line for name in line.split(",")}
+
+
 def for_tests(folder: Folder, *kinds: str) -> Sets:
-    """Those named for tests; and those for development too, unless pytest is already in."""
-    declared = _declared(folder)
+    """Those named for tests or by tox; and those for development, unless pytest is in already."""
+    declared, in_tox = _declared(folder), _chosen_by_tox(folder)
 
     def named(names: tuple[str, ...]) -> Sets:
         return {
-            kind: {n: held for n, held in sets.items() if n.lower() in names}
+            kind: {
+                name: held
+                for name, held in sets.items()
+                if name.lower() in names or (kind in ("extra", "group") and name in in_tox)
+            }
             for kind, sets in declared.items()
             if kind in kinds or not kinds
         }
