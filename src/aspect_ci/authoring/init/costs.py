@@ -11,7 +11,7 @@ from aspect_ci.records.base import CellId
 from aspect_ci.records.suite import Tree
 from aspect_ci.suite import Project
 
-_NIGHTS, _ANSWERS = 30, 90
+_NIGHTS = 30
 _SOURCE = (".py", ".js", ".jsx", ".mjs", ".cjs", ".ts", ".tsx", ".go", ".rs", ".java", ".kt")
 # Characters, as in mined tasks: a request, and the neighbours that are shown with a changed file.
 _REQUEST, _NEIGHBOURS, _MOST_FOR_NEIGHBOURS = 1500, 3, 40_000
@@ -43,7 +43,7 @@ def _arm_cost(project: Project, shared: int, own: int) -> float | None:
             Prompt(shared="." * shared, rest=str(number).ljust(own)),
         )
         for model in config.models
-        for number in range(_ANSWERS)
+        for number in range(config.max_answers)
     ]
     return estimate(requests, AskSettings(project.cache, project.env, config.max_cost)).cost
 
