@@ -167,3 +167,16 @@ def test_a_pull_request_that_adds_a_rule_gets_its_finding(act, hosted):
     assert (ran.jobs, ran.outputs["verdict"]) == (PASSED | TRIED, "better")
     [comment] = hosted.hub.bodies()
     assert "the model now follows this edit's rule" in comment and "| 0 of 6 | 6 of 6 |" in comment
+
+
+@offline
+def test_trim_is_dispatched_and_leaves_its_table(act, hosted):
+    del hosted.shop.config["reader"]
+    hosted.shop.configure()
+    hosted.push({"AGENTS.md": f"## Logging\n\n{reader.NO_PRINT}\n\n## Prices\n\n{HINT}"})
+    hosted.models.reply = reader.scripted(of_kb=reader.reading(probes=reader.probes(5)))
+
+    ran = act.run("trim.yml", hosted.on_main("workflow_dispatch", inputs={"preview": False}))
+    assert ran.jobs == {"trim": "success"}
+    assert re.search(r"\| Logging \| needed \|", ran.summary)
+    assert (ran.artifacts / "aspect-ci-trim/trim.md").read_text().strip() in ran.summary

@@ -46,10 +46,11 @@ def _store(*parts):
 def check_out(folder, url, commit, token, depth=1):
     login = base64.b64encode(f"x-access-token:{token}".encode()).decode()
     header = f"http.extraHeader=Authorization: Basic {login}"
+    shallow = [f"--depth={depth}"] if int(depth) else []
     for arguments in (
         ["init", "-q", "-b", "main"],
         ["remote", "add", "origin", url],
-        ["-c", header, "fetch", "-q", f"--depth={depth}", "origin", commit],
+        ["-c", header, "fetch", "-q", *shallow, "origin", commit],
         ["checkout", "-q", "--detach", commit],
     ):
         subprocess.run(["git", *arguments], cwd=folder, check=True)

@@ -10,10 +10,10 @@ from aspect_ci.compare.paired import Paired
 from aspect_ci.compare.significance import threshold
 from aspect_ci.records.run import Finding, RuleCounts, RuleResult
 
-ALPHA_RULES = 0.025  # one-sided, for all of a family's rules together
+ALPHA_RULES = 0.02  # one-sided, for all of a family's rules together
 LEAST_TASKS = 6  # fewer can't show a change
-_NEARLY_ALWAYS, _SELDOM = 0.9, 1 / 3
-_FOLLOWED = {"followed": 1.0, "violated": 0.0}
+NEARLY_ALWAYS, SELDOM = 0.9, 1 / 3
+FOLLOWED = {"followed": 1.0, "violated": 0.0}
 
 
 @dataclass(frozen=True)
@@ -25,7 +25,7 @@ class RuleTest:
     def paired(self) -> Paired:
         rule = self.rule
         arms = rule.a, rule.b
-        return Paired.of(self.groups, arms, lambda seen: _FOLLOWED.get(seen.rules.get(rule.id, "")))
+        return Paired.of(self.groups, arms, lambda seen: FOLLOWED.get(seen.rules.get(rule.id, "")))
 
     def counts(self, arm: str) -> RuleCounts:
         groups = (g for g in self.groups if g.has(self.rule.a) and g.has(self.rule.b))
@@ -56,9 +56,9 @@ def _steady_finding(test: RuleTest) -> Finding:
     if len(test.paired.samples) < LEAST_TASKS:
         return "not_exercised"
     shares = [test.counts(arm).share or 0 for arm in (test.rule.a, test.rule.b)]
-    if min(shares) >= _NEARLY_ALWAYS:
+    if min(shares) >= NEARLY_ALWAYS:
         return "already_followed"
-    return "ignored" if max(shares) <= _SELDOM else "unclear"
+    return "ignored" if max(shares) <= SELDOM else "unclear"
 
 
 def findings_of(tests: Sequence[RuleTest], family: int, slip_alpha: float) -> list[RuleResult]:

@@ -118,12 +118,15 @@ def for_recorded(suite: Suite, folder: Path) -> Suite:
 
 
 def plan_every_cell(project: Project, suite: Suite, options: RunOptions) -> Plan:
+    suite = replace(suite, models=suite.models or (RECORDED,))
+    return plan_cells(project, suite, options, full_grid(suite))
+
+
+def plan_cells(project: Project, suite: Suite, options: RunOptions, cells: list[CellId]) -> Plan:
     """Checks the whole suite, and renders its prompts."""
     problems = {task.problem: None for repo in suite.repos for task in repo.tasks if task.problem}
     if problems:
         raise InputError("\n".join(list(problems)[:10]))
-    suite = replace(suite, models=suite.models or (RECORDED,))
-    cells = full_grid(suite)
     if any(model.agent for model in suite.arm_models.values()):
         suite = replace(suite, repos=tuple(with_generated(r, project.cache) for r in suite.repos))
     briefs = Briefs(project, suite)

@@ -12,25 +12,33 @@ from aspect_ci.pipeline.rule_checks import Submission
 from aspect_ci.records.answer import Answer
 
 
-async def all_requests(plan: Plan) -> tuple[Plan, list[Request]]:
-    """The reader's and the judge's requests, and the plan that the recorded reader leads to."""
-    folder, further = plan.options.answers, []
+def _recorded(plan: Plan, request: Request) -> Answer:
+    folder = plan.options.answers
+    return recorded_answer(folder, request.cell) if folder else Answer(ending="missing")
 
-    def recorded(request: Request) -> Answer:
-        return recorded_answer(folder, request.cell) if folder else Answer(ending="missing")
+
+async def all_requests(plan: Plan) -> tuple[Plan, list[Request]]:
+    """The plan that the recorded reader leads to, and the reader's and the judge's requests."""
+    asked = []
 
     async def ask(request: Request) -> Answer:
-        further.append(request)
-        return recorded(request)
+        asked.append(request)
+        return _recorded(plan, request)
 
     read = await read_kb(plan, ask)
-    if any(recorded(request).ending != "missing" for request in further):
+    if any(_recorded(plan, request).ending != "missing" for request in asked):
         plan = aim(read, History())
+    return plan, [*asked, *judge_requests(plan)]
+
+
+def judge_requests(plan: Plan) -> list[Request]:
+    """For the answers that are recorded."""
+    found = []
     for request in plan.requests:
-        task, answer = plan.tasks[request.cell.task_key], recorded(request)
+        task, answer = plan.tasks[request.cell.task_key], _recorded(plan, request)
         edit = read_answer(answer, scope_of(task))
-        further += Submission(task, request.cell, answer, edit).judge_requests(plan)
-    return plan, further
+        found += Submission(task, request.cell, answer, edit).judge_requests(plan)
+    return found
 
 
 def prompt_files(plan: Plan, further: list[Request]) -> tuple[dict[str, str], int]:

@@ -48,7 +48,7 @@ def _each_check(rule: Rule, evidence: Evidence, paths: list[str]) -> Iterator[Ch
         yield _unless(None if matching_paths(rule.changes, evidence.added) else lacking)
     if rule.ran and evidence.commands is not None:
         ran = first_line(rule.ran, evidence.simple_commands) is not None
-        yield _unless(None if ran else f"none of its {len(evidence.commands)} commands matches")
+        yield _unless(None if ran else "no command that it ran matches")
     if rule.never_ran and evidence.commands is not None:
         yield _unless(first_line(rule.never_ran, evidence.simple_commands))
     if rule.skill and evidence.skills is not None:
