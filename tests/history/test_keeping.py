@@ -19,6 +19,7 @@ from aspect_ci.records.run import load_run
 from aspect_ci.suite.source import Remote
 
 FORMAT_1 = Path(__file__).parents[1] / "fixtures/format-1"
+FORMAT_2 = FORMAT_1.with_name("format-2")
 
 
 @pytest.fixture
@@ -122,3 +123,13 @@ def test_format_1_always_opens(shop):
     shown = shop.cli("history", FORMAT_1 / "history").out
     assert "From 3 nightly runs" in shown and "Left out" not in shown
     assert "fell by 100 points, together with a change of KB" in shown
+
+
+def test_format_2_always_opens(shop):
+    """As above: two nights, and a pull request that adds a rule and pools them."""
+    run = load_run(FORMAT_2 / "run.json")
+    assert run.verdict == "better" and len(run.pooled[0].observations) == 6
+    assert "| 0 of 6 | 6 of 6 |" in report.comment(run)
+    shown = shop.cli("history", FORMAT_2 / "history").out
+    assert "From 2 nightly runs" in shown and "Never use a bare" in shown
+    assert "Left out" not in shown
