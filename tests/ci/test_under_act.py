@@ -46,7 +46,7 @@ def test_the_action_keeps_one_correct_comment(act, hosted):
     second = act.run("one-job.yml", hosted.pull({"AGENTS.md": HINT}))
     assert outcome(second) == ("inconclusive", "2", "0")
     [comment] = hub.bodies()
-    assert "**+2** net tests" in comment and OWNERSHIP[0] not in comment
+    assert "+2 net tests" in comment and OWNERSHIP[0] not in comment
     assert hub.writes() == ["POST", "PATCH"]
     assert len(calls) == 3  # the base's answer came from the cache
 

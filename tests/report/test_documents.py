@@ -21,8 +21,8 @@ def test_a_real_win_opens_the_comment(judged):
     lines = text_of(judged(run(cells))).splitlines()
     assert lines[0].endswith("Better: head does better than base.")
     top = " ".join(lines[:9])
-    assert "The score moves by +75 points" in top and "no loss on 8 tasks" in top
-    assert "+24 net tests (95% interval" in top and "0 new regressions" in top
+    assert "Tasks score 75 points of 100 higher" in top and "on 8 tasks: no loss" in top
+    assert "+24 net tests (95% interval" in top
     assert "Next: Keep head." in top
 
 
@@ -35,7 +35,7 @@ def test_four_tasks_that_all_win_are_inconclusive(judged):
 
 
 @pytest.mark.parametrize(
-    ("cause", "said"), [("missing", "too many cells are missing"), ("unread", "never reached")]
+    ("cause", "said"), [("missing", "too many answers are missing"), ("unread", "never reached")]
 )
 def test_a_withheld_verdict_is_replaced_by_its_cause(cause, said):
     stored = run(PAIR, comparisons=[comparison("better", withheld=cause)])

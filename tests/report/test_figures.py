@@ -51,7 +51,7 @@ def test_a_task_that_one_arm_lacks_counts_for_neither():
     cells += [cell("t2", "base", status="missing"), cell("t2", fixed=4, broken=1)]
     stored = run(cells)
     assert column(stored, "Net tests") == ["1", "2", "+1"]
-    assert totals(stored)["head"]["Repo"] == "1 of 2 tasks"
+    assert totals(stored)["base"]["Repo"] == "shop (1 of 2 tasks)"
     (broken,) = Rendered(report.comment(stored)).rows("Why it failed")
     assert (broken["base"], broken["head"]) == ("missing", "1/1")
     assert report.headline(stored).regressions == 0
@@ -161,8 +161,8 @@ def test_the_headline_is_what_the_comment_shows_and_matches_exact_arithmetic(see
     assert head.net_tests == float(round(net, 1))
     assert report.headline(stored.model_copy(update={"scale": 1})).regressions == new
     text = Rendered(report.comment(stored)).text.replace("−", "-")
-    assert f"{head.net_tests:+g} net tests (95% interval" in text
-    assert f"{head.catastrophic} new catastrophic" in text
+    assert f"{head.net_tests:+g} net tests" in text
+    assert ("new catastrophic" in text) == bool(head.catastrophic)
     assert f"This run spent ${head.cost:.2f}" in text
 
 

@@ -25,13 +25,13 @@ _TIGHTER = (
 )
 _SUMMARY = Limits(rows=100, folded=500, width=200)
 _TERMINAL = Limits(rows=10, folded=60, width=80)
-_ICONS = {"Better": "🟢", "Worse": "🔴", "No verdict": "🟡", "Not run": "🟡"}
+_ICONS = {"good": "🟢", "bad": "🔴", "warn": "🟡", "plain": "⚪"}
 
 
 def _opening(figures: Figures, icon: bool = True) -> list[Block]:
-    label, sentence = opening.verdict(figures)
-    mark = f"{_ICONS.get(label, '⚪')} " if icon else ""
-    return [Heading((f"{mark}{label}: ", *sentence), 3), *opening.answers(figures)]
+    title = opening.title(figures)
+    mark = f"{_ICONS[title.tone]} " if icon else ""
+    return [Heading((f"{mark}{title.label}: ", *title.sentence), 3), *opening.answers(figures)]
 
 
 def _body(figures: Figures, limits: Limits, upright: bool = False) -> list[Block]:

@@ -81,7 +81,7 @@ def _parts(figures: Figures) -> list[tuple[str, str, str]]:
 
 
 def page(figures: Figures) -> str:
-    label, sentence = opening.verdict(figures)
+    label, sentence = title = opening.title(figures)
     parts = _parts(figures)
     notices = html_blocks(sections.notices(figures, _LIMITS))
     script = asset("page.js") if figures.groups else ""
@@ -91,7 +91,7 @@ def page(figures: Figures) -> str:
         script=script,
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
         links="".join(f'<a href="#{anchor}">{title}</a>' for anchor, title, _ in parts),
-        tone=label.lower().replace(" ", "-"),
+        tone=title.tone,
         label=label,
         sentence=html_line(sentence),
         tiles=html_blocks(opening.answers(figures)),

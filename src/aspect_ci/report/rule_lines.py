@@ -19,7 +19,7 @@ FINDINGS: dict[Finding, str] = {
 }
 ADVICE: dict[Finding, str] = {
     "ignored": "Reword the ignored rule with an example, or enforce it with a linter or a hook.",
-    "already_followed": "The model does this without being told, so the line may not be needed.",
+    "already_followed": "You can leave the line out: this model does it without being told.",
 }
 _MOSTLY = 0.75
 

@@ -58,10 +58,9 @@ def _repo_rows(repo: str, tally: Tally, measures: Sequence[str]) -> list[list[Li
         ["", name(arm), *(shown(m, tally.total(arm, m), False) for m in measures)]
         for arm in tally.arms
     ]
+    rows[0][0] = (name(repo), f" ({_task_count(tally)})")
     if len(rows) == 1:
-        rows[0][0] = (name(repo), f" {_task_count(tally)}")
         return rows
-    rows[0][0], rows[1][0] = name(repo), _task_count(tally)
     return [
         *rows,
         ["", Strong("change"), *(Strong(shown(m, tally.change(m), True)) for m in measures)],

@@ -11,8 +11,14 @@ from aspect_ci.report.limits import clip
 from aspect_ci.report.numbers import count, dollars, number, p_value, points
 
 WITHHELD = {
-    "missing": "too many cells are missing to judge",
+    "missing": "too many answers are missing to judge",
     "unread": "the changed text never reached the model",
+}
+_CAUSES = {
+    "score": "the score",
+    "breaks": "broken tests",
+    "guards": "the score of other tasks",
+    "rule": "a rule",
 }
 
 
@@ -32,8 +38,9 @@ def pair(tally: Tally) -> tuple[str, ...]:
     return (later[0], " against ", first) if later else (first,)
 
 
-def _out_of_range(comparison: Comparison, tally: Tally) -> str:
+def no_room(comparison: Comparison, tally: Tally) -> str:
     """Why the arms tie, if it is that the tasks leave no room for an effect."""
+    tally = tally.by("model").get(comparison.model, tally)
     scores = {score for task in comparison.per_task for score in (task.a, task.b)}
     if scores == {1}:
         return "Both resolved every one: these tasks are too easy for this model to show an effect."
@@ -45,16 +52,19 @@ def _out_of_range(comparison: Comparison, tally: Tally) -> str:
     return "Neither resolved any: these tasks may be too hard for this model to show an effect."
 
 
-def effect_sentence(comparison: Comparison, tally: Tally) -> str:
+def interval(comparison: Comparison) -> str:
+    if not comparison.interval:
+        return "too few tasks for an interval"
+    return "95% interval " + " to ".join(map(points, comparison.interval))
+
+
+def _effect_sentence(comparison: Comparison, tally: Tally) -> str:
     """With the reason for a tie, if the tasks leave no room for an effect."""
     if comparison.effect is None:
         return "No task with hidden tests was scored in both arms."
-    interval = "too few tasks for an interval"
-    if comparison.interval:
-        interval = "95% interval " + " to ".join(map(points, comparison.interval))
-    why = _out_of_range(comparison, tally.by("model").get(comparison.model, tally))
+    why = no_room(comparison, tally)
     return (
-        f"The score moves by {points(comparison.effect)} points ({interval}, "
+        f"The score moves by {points(comparison.effect)} points ({interval(comparison)}, "
         f"{p_value(comparison.p)}). The arms differ on {comparison.differing:,} of "
         f"{count(comparison.tasks, 'task')}. {why}"
     ).strip()
@@ -63,8 +73,8 @@ def effect_sentence(comparison: Comparison, tally: Tally) -> str:
 def _effect(comparison: Comparison, tally: Tally) -> Line:
     if comparison.withheld:
         return Strong("No verdict"), f": {WITHHELD[comparison.withheld]}."
-    text = effect_sentence(comparison, tally)
-    if comparison.effect is None or _out_of_range(comparison, tally):
+    text = _effect_sentence(comparison, tally)
+    if comparison.effect is None or no_room(comparison, tally):
         pass
     elif comparison.verdict == "equivalent":
         text += f" Any effect is within {points(comparison.margin, sign=False)} points."
@@ -77,7 +87,8 @@ def _effect(comparison: Comparison, tally: Tally) -> Line:
         text += f" On {count(shift.tasks, 'other task')}, kept as a guard: {guards}."
     if (shift := comparison.breaking) and (shift.a or shift.b):
         text += f" Answers that break a test: {shift.a:.0%} → {shift.b:.0%} ({p_value(shift.p)})."
-    return Strong(verdict_of(comparison).capitalize()), f". {text}"
+    causes = " and ".join(_CAUSES[cause] for cause in comparison.because)
+    return Strong(verdict_of(comparison).capitalize()), f"{causes and ' by '}{causes}. {text}"
 
 
 def _shifts(comparison: Comparison) -> list[Line]:
