@@ -3,6 +3,7 @@ import shutil
 import pytest
 from playwright.sync_api import sync_playwright
 
+from aspect_ci import report
 from aspect_ci.compare import conclude
 
 
@@ -22,3 +23,22 @@ def browser():
         launched = playwright.chromium.launch(executable_path=chromium, args=flags)
         yield launched
         launched.close()
+
+
+@pytest.fixture
+def visit(browser, tmp_path):
+    """Opens a run's page. Any error, or any request beyond the file itself, fails the test."""
+    faults = []
+    page = browser.new_page()
+    page.on("pageerror", faults.append)
+    page.on("console", faults.append)
+    page.on("request", lambda sent: sent.is_navigation_request() or faults.append(sent.url))
+
+    def open_run(stored):
+        report.write_run(stored, tmp_path)
+        page.goto((tmp_path / "report.html").as_uri())
+        return page
+
+    yield open_run
+    page.close()
+    assert faults == []

@@ -10,6 +10,7 @@ from support.runs import run_saying
 from aspect_ci import report
 from aspect_ci.records.run import load_run
 from aspect_ci.report.blocks import Bullets, Code, Heading, Listing, Paragraph, Table
+from aspect_ci.report.escape import one_line
 from aspect_ci.report.markdown import markdown
 
 AWKWARD = [
@@ -88,3 +89,10 @@ def test_outside_text_is_inert_in_a_log_and_a_chart(text):
 
 def test_a_name_that_starts_a_terminal_row_is_no_workflow_command():
     assert not re.search(r"^\s*::", report.terminal(run_saying("::error::boom")), re.MULTILINE)
+
+
+def test_only_invisible_characters_that_spell_something_stay_invisible():
+    scotland = "🏴" + "".join(chr(0xE0000 + ord(letter)) for letter in "gbsct\x7f")
+    for kept in ("می\u200cخواهم", "❤️\u200d🔥", scotland, "\U0001fae8"):
+        assert one_line(f"{kept}\n") == f"{kept} "
+    assert one_line("a\u200db\u202e\U000e0041") == r"a\u200db\u202e\U000e0041"

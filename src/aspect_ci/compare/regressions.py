@@ -2,12 +2,13 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from math import comb, prod
 from typing import Literal, NamedTuple
 
 from aspect_ci.compare.groups import CellGroup
 from aspect_ci.compare.significance import ALPHA, paired_test, threshold
+from aspect_ci.records.base import CellId
 
 ALPHA_NEW = 0.016  # one-sided, for all causes together: just room for six tasks of six
 _LEAST_TASKS = 5  # fewer can't pass a test of tasks at ALPHA
@@ -25,6 +26,7 @@ class Regression(NamedTuple):
     counts: tuple[int, ...]  # of those answers, by arm
     samples: tuple[int, ...]  # all the scored answers to those tasks
     standing: Standing
+    examples: Mapping[str, CellId]  # by task; from the later arm if it has one
 
     def severity(self) -> tuple[bool, float, int]:
         shares = [n / of if of else 0.0 for n, of in zip(self.counts, self.samples, strict=True)]
@@ -95,15 +97,17 @@ def _row(
     counts = tuple(sum(side == wanted for _, side, _ in places) for wanted in range(len(arms)))
     samples = tuple(sum(len(group.observed(arm)) for group in touched) for arm in arms)
     why = "It broke on earlier nights." if standing == "gone" and tests else ""
+    examples: dict[str, CellId] = {}
     for at, side, index in sorted(places, key=lambda place: -place[1]):
         if cell := next(iter(groups[at].scored(arms[side])[index:]), None):
-            why = cell.failures.get(tests[0] if tests else "") or cell.reason or cell.status
-            break
+            if not examples:
+                why = cell.failures.get(tests[0] if tests else "") or cell.reason or cell.status
+            examples.setdefault(groups[at].name, cell.id)
     rise = counts[-1] * samples[0] - counts[0] * samples[-1]
     if not standing or rise * (1 if standing == "new" else -1) <= 0:
         standing = "both" if len(arms) == 2 and all(counts) else "rare"
     tasks = tuple(dict.fromkeys(group.name for group in touched))
-    return Regression(tests, why, tasks, counts, samples, standing)
+    return Regression(tests, why, tasks, counts, samples, standing, examples)
 
 
 def _strata(

@@ -28,13 +28,13 @@ def write_run(run: Run, out: Path) -> None:
     write_reports(run, out)
 
 
-def write_reports(run: Run, out: Path) -> None:
-    """Write `report.md` and `report.html`."""
+def write_reports(run: Run, out: Path, stored_in: Path | None = None) -> None:
+    """Write `report.md` and `report.html`. Transcripts are read from `stored_in`, or else `out`."""
     from aspect_ci.report.page import page
 
     figures = Figures(run)
-    for name, render in (("report.md", full_report), ("report.html", page)):
-        write_atomically(out / name, encode(render(figures)))
+    write_atomically(out / "report.md", encode(full_report(figures)))
+    write_atomically(out / "report.html", encode(page(figures, stored_in or out)))
 
 
 def net_tests_svg(run: Run) -> str:
@@ -42,4 +42,4 @@ def net_tests_svg(run: Run) -> str:
     from aspect_ci.report.chart_style import standalone
     from aspect_ci.report.charts import net_tests
 
-    return standalone(net_tests(Figures(run).tallies[0], titled=True))
+    return standalone(net_tests(Figures(run).tallies[0]))

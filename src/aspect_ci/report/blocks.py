@@ -1,11 +1,25 @@
 """A report as plain data. Nothing here is escaped: each format does that as it writes."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import NamedTuple, Self
+
+from aspect_ci.records.base import CellId
 
 
 class Code(str):
     """A name or a message from a user, a model or a test."""
+
+
+class CellLink(Code):
+    """A name that opens a cell in the page. Elsewhere it is only a name."""
+
+    cell: CellId
+
+    @classmethod
+    def to(cls, cell: CellId, text: str) -> Self:
+        link = cls(text)
+        link.cell = cell
+        return link
 
 
 class Strong(str):

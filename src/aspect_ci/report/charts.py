@@ -1,41 +1,56 @@
-"""The charts of one run."""
+"""The charts of one run. Charts of one kind share their scale."""
 
-from xml.etree.ElementTree import Element
+from collections.abc import Sequence
+from xml.etree.ElementTree import Element, SubElement
 
 from aspect_ci.compare.tally import Tally
-from aspect_ci.records.run import Comparison
+from aspect_ci.records.run import Comparison, TaskEffect
 from aspect_ci.report.chart_style import inline, label, new_chart
-from aspect_ci.report.numbers import count, number, points
+from aspect_ci.report.escape import cell_address
+from aspect_ci.report.numbers import number, points
 
 _MOST_BARS = 24  # pairs of bars; the tables hold the rest
-_MOST_NAMED = 32  # tasks; with more, a dot's name is its tooltip
+_PAGE_SIZE = {"width": 420, "height": 230}  # narrow enough to be read on a phone
+_COLUMNS = 40  # dots that fit side by side
+_ROWS = 12  # dots that fit above each other; more overlap
 
 
-def net_tests(tally: Tally, titled: bool = False) -> str:
+def _bars(tally: Tally) -> list[tuple[str, Tally]]:
     models = tally.by("model")
     short = {model: model.partition(":")[2] or model for model in models}
     if len(set(short.values())) < len(models):
         short = {model: model for model in models}
-    rows = [
-        (f"{label(repo, 16)} · {label(short[model], 24)}", part)
+    return [
+        (f"{label(repo, 12)} · {label(short[model], 18)}", part)
         if len(models) > 1
         else (label(repo), part)
         for model, of_model in models.items()
         for repo, part in of_model.by("repo").items()
     ]
+
+
+def _net_range(tallies: Sequence[Tally]) -> tuple[float, float]:
+    parts = [part for tally in tallies for _, part in _bars(tally)[:_MOST_BARS]]
+    known = [0, *(part.total(arm, "net") or 0 for part in parts for arm in part.arms)]
+    margin = (max(known) - min(known)) * 0.3 or 1  # room for the printed figures
+    return min(known) - margin if min(known) < 0 else 0, max(known) + margin
+
+
+def net_tests(tally: Tally, beside: Sequence[Tally] = ()) -> str:
+    """With `beside`, it is one of a page's charts. Alone, it has a title."""
+    models, rows = tally.by("model"), _bars(tally)
     shown = rows[:_MOST_BARS][::-1]  # pygal draws from the bottom up
-    series = {arm: [part.total(arm, "net") for _, part in shown] for arm in tally.arms}
-    known = [0, *(value for values in series.values() for value in values if value is not None)]
-    margin = (max(known) - min(known)) * 0.14 or 1  # room for the printed figures
     title = "Net tests" + (f" with {label(next(iter(models)), 40)}" if len(models) == 1 else "")
-    cut = f"The first {_MOST_BARS} of {len(rows):,}" if len(rows) > _MOST_BARS else None
+    height = 90 + len(shown) * (22 * len(tally.arms) + 6)
+    layout: dict[str, object] = {"height": height + 30, "title": title}
+    if beside:
+        layout = {**_PAGE_SIZE, "height": max(height, _PAGE_SIZE["height"]), "max_scale": 4}
     chart = new_chart(
         "HorizontalBar",
-        height=90 + 30 * titled + len(shown) * (22 * len(series) + 6),
-        title=title if titled else None,
-        x_title=cut,
+        **layout,
+        x_title=f"The first {_MOST_BARS} of {len(rows):,}" if rows[_MOST_BARS:] else None,
         x_labels=[text + ("" if part.paired else " (missing)") for text, part in shown],
-        range=(min(known) - margin if min(known) < 0 else 0, max(known) + margin),
+        range=_net_range([tally, *beside]),
         value_formatter=number,
         print_values=True,
         print_values_position="top",
@@ -43,8 +58,8 @@ def net_tests(tally: Tally, titled: bool = False) -> str:
         rounded_bars=2,
         no_data_text="No task was scored",
     )
-    for arm, values in series.items():
-        chart.add(label(arm, 20), values)
+    for arm in tally.arms:
+        chart.add(label(arm, 20), [part.total(arm, "net") for _, part in shown])
     chart.add_xml_filter(_figures_clear_of_bars)
     return inline(chart, f"{title}, by repo and arm")
 
@@ -57,40 +72,63 @@ def _figures_clear_of_bars(root: Element) -> Element:
     return root
 
 
-def effects(comparison: Comparison) -> str:
-    """Each task's effect as a dot, above the overall effect and its interval."""
-    tasks = sorted(comparison.per_task, key=lambda task: task.b - task.a)
-    named = len(tasks) <= _MOST_NAMED
-    gap = 1.5 if named else len(tasks) / 12
-    several = len({task.repo for task in tasks}) > 1
-    ticks = [{"value": 0, "label": "Overall"}]
+def _effect(task: TaskEffect) -> float:
+    return round(100 * (task.b - task.a), 7)
+
+
+def _edge(comparisons: Sequence[Comparison]) -> int:
+    sizes = [abs(_effect(task)) for found in comparisons for task in found.per_task]
+    sizes += [abs(100 * end) for found in comparisons for end in found.interval or ()]
+    return next((step for step in (50, 100, 150) if max(sizes) <= step), 200)
+
+
+def _piled(tasks: Sequence[TaskEffect], edge: int) -> list[tuple[TaskEffect, int]]:
+    """Each task with its height: one that would cover another stands above it."""
+    piled: list[tuple[TaskEffect, int]] = []
+    last: list[float] = []  # the rightmost effect at each height
+    for task in sorted(tasks, key=_effect):
+        free = (n for n, at in enumerate(last) if _effect(task) - at >= 2 * edge / _COLUMNS)
+        height = next(free, len(last))
+        last[height : height + 1] = [_effect(task)]
+        piled.append((task, height))
+    return piled
+
+
+def effects(comparison: Comparison, beside: Sequence[Comparison]) -> str:
+    """Each task's effect as a dot that opens its cell, above the overall effect's interval."""
+    edge = _edge(beside)
+    rows = max(_ROWS, *(n + 1 for found in beside for _, n in _piled(found.per_task, edge)))
+    gap = rows / 5
     dots: dict[str, list[dict[str, object]]] = {"loss": [], "tie": [], "gain": []}
-    reach = [0.25, *map(abs, comparison.interval or ())]
-    for row, task in enumerate(tasks):
-        effect = round(task.b - task.a, 9)
-        name = f"{task.repo}/{task.task}" if several else task.task
+    addresses = []  # in the order that the dots are drawn
+    for task, height in _piled(comparison.per_task, edge):
+        effect, name = _effect(task), f"{task.repo}/{task.task}"
+        tooltip = f"{label(name, 120)}: {points(effect / 100)} points"
         kind = "gain" if effect > 0 else "loss" if effect < 0 else "tie"
-        tooltip = f"{label(name, 120)}: {points(effect)} points"
-        dots[kind].append({"value": (100 * effect, gap + row), "tooltip": tooltip})
-        reach.append(abs(effect))
-        if named:
-            ticks.append({"value": gap + row, "label": label(name, 32)})
-    if not named:
-        ticks.append({"value": gap + len(tasks) / 2, "label": count(len(tasks), "task")})
-    edge = next((step for step in (50, 100, 150) if 100 * max(reach) <= step), 200)
+        dots[kind].append({"value": (effect, gap + height), "tooltip": tooltip})
+        addresses.append(cell_address(name, comparison.model, comparison.b))
+
+    def linked(root: Element) -> Element:
+        groups = [node for node in root.iter("g") if node.get("class") == "dots"]
+        for group, address in zip(groups, addresses, strict=False):
+            parts = list(group)
+            group[:] = []
+            SubElement(group, "a", href=address, tabindex="-1").extend(parts)
+        return root
+
     chart = new_chart(
         "XY",
+        **_PAGE_SIZE,
         classes=["chart", "effects"],
-        height=100 + 17 * len(tasks) if named else 380,
         show_legend=False,
         show_x_guides=True,
         stroke=False,
-        dots_size=4 if named else 2,
+        dots_size=4.5,
         xrange=(-edge, edge),
-        range=(-gap / 2, gap + len(tasks) - 0.5),
+        range=(-gap / 2, gap + rows),
         x_labels=[edge * n // 2 for n in range(-2, 3)],
         x_value_formatter=lambda value: number(value, sign=True),
-        y_labels=ticks,
+        y_labels=[{"value": 0, "label": "Overall"}, {"value": gap, "label": "Each task"}],
         x_title=f"Points, {label(comparison.b, 16)} minus {label(comparison.a, 16)}",
     )
     for kind, values in dots.items():
@@ -99,5 +137,6 @@ def effects(comparison: Comparison) -> str:
     chart.add("95% interval", ends, stroke=True, show_dots=False)
     overall = comparison.effect or 0
     tooltip = f"Overall: {points(overall)} points"
-    chart.add("overall", [{"value": (100 * overall, 0), "tooltip": tooltip}], dots_size=4.5)
+    chart.add("overall", [{"value": (100 * overall, 0), "tooltip": tooltip}])
+    chart.add_xml_filter(linked)
     return inline(chart, f"Each task's effect with {comparison.model}. {tooltip}")

@@ -3,7 +3,7 @@
 import html as _html
 import json
 import re
-from urllib.parse import quote
+from urllib.parse import quote, urlencode
 
 from aspect_ci.common.text import fence_for
 
@@ -12,13 +12,23 @@ _BLOCK_START = re.compile(r"^(\d+(?=[.)](?:\s|$))|(?=[-=]|\+(?:\s|$)))")
 # GitHub finds mentions, references, links and emoji after it has undone backslash escapes.
 # Only a code span hides a word from that.
 _LIVE = re.compile(r"@|#\d|gh-\d|://|www\.|:[\w+-]+:", re.IGNORECASE)
+# Invisible characters that spell words and emoji: a joiner after a letter that is not ASCII, and
+# the tags of a region's flag. Also emoji that are newer than Python's tables.
+_SPELLING = re.compile(
+    r"((?<=[^\x00-\x7f\u200c\u200d])[\u200c\u200d]"
+    r"|\U0001f3f4[\U000e0030-\U000e007a]{3,6}\U000e007f|[\U0001f300-\U0001faff])"
+)
+
+
+def _visible(text: str) -> str:
+    return "".join(c if c.isprintable() else " " if c.isspace() else ascii(c)[1:-1] for c in text)
 
 
 def one_line(text: str) -> str:
     """Line breaks become spaces, and other control characters become visible."""
     if text.isprintable():
         return text
-    return "".join(c if c.isprintable() else " " if c.isspace() else ascii(c)[1:-1] for c in text)
+    return "".join(p if n % 2 else _visible(p) for n, p in enumerate(_SPELLING.split(text)))
 
 
 def code(text: str) -> str:
@@ -48,6 +58,12 @@ def table_cell(markdown: str) -> str:
 
 def url(address: str) -> str:
     return quote(address, safe=":/?#@&=+,;%", errors="backslashreplace")
+
+
+def cell_address(task: str, model: str, arm: str, sample: int = 1) -> str:
+    """Where a cell is in the page. `assets/address.js` reads it."""
+    place = {"task": task, "by": model, "in": arm, "sample": sample}
+    return "#" + urlencode(place, errors="replace")
 
 
 def html(text: str) -> str:

@@ -1,5 +1,6 @@
-"""Marks the lines of a diff for colouring."""
+"""Marks the lines of a diff for colouring, and finds its files."""
 
+import re
 from functools import cache
 
 from pygments.lexers.diff import DiffLexer
@@ -22,3 +23,18 @@ def line_kinds(diff: str) -> str:
         for at, token, value in _lexer().get_tokens_unprocessed(text)
         if value and (at == 0 or text[at - 1] == "\n")
     )
+
+
+def diff_files(diff: str) -> list[dict[str, object]]:
+    """Each file's path, lines, their kinds, and counts."""
+    files: list[dict[str, object]] = []
+    for text in filter(None, re.split(r"^(?=diff --git )", diff, flags=re.MULTILINE)):
+        lines, kinds = text.removesuffix("\n").split("\n"), line_kinds(text)
+        both = lines[0].removeprefix("diff --git ")  # "a/PATH b/PATH"
+        header = 0
+        if both != lines[0]:
+            header = next((n for n, line in enumerate(lines) if line.startswith("@@")), len(lines))
+        kinds = "h" * header + kinds[header:]
+        counts = {"added": kinds.count("a"), "removed": kinds.count("d")}
+        files.append({"path": both[2 : len(both) // 2], "lines": lines, "kinds": kinds, **counts})
+    return files

@@ -6,6 +6,7 @@ from aspect_ci.report import escape
 from aspect_ci.report.blocks import (
     Block,
     Bullets,
+    CellLink,
     Code,
     Fold,
     Heading,
@@ -21,6 +22,10 @@ from aspect_ci.report.blocks import (
 
 
 def _span(text: str) -> str:
+    if isinstance(text, CellLink):
+        repo, task, model, arm, sample = text.cell
+        address = escape.cell_address(f"{repo}/{task}", model, arm, sample)
+        return f'<a href="{escape.html(address)}">{_span(Code(text))}</a>'
     tag = "code" if isinstance(text, Code) else "strong" if isinstance(text, Strong) else ""
     return f"<{tag}>{escape.html(text)}</{tag}>" if tag and text else escape.html(text)
 
@@ -30,9 +35,9 @@ def html_line(line: Line) -> str:
 
 
 def _table(table: Table) -> str:
-    # A number carries its column's name, for narrow screens that stack a row's cells.
+    # Each cell carries its column's name, for narrow screens that stack a row's cells.
     marks = [
-        f' class="n" data-column="{escape.html(plain(title))}"' if n >= table.labels else ""
+        ' class="n"' * (n >= table.labels) + f' data-column="{escape.html(plain(title))}"'
         for n, title in enumerate(table.header)
     ]
 
@@ -60,7 +65,7 @@ def _block(block: Block) -> str:
         case Bullets(lines):
             return f"<ul>{''.join(f'<li>{html_line(line)}</li>' for line in lines)}</ul>"
         case Table():
-            return f'<div class="scroll" tabindex="0">{_table(block)}</div>'
+            return f'<div class="scroll">{_table(block)}</div>'
         case Listing(text):
             return f'<pre class="diff">{_diff(text)}</pre>'
         case Link(text, url):

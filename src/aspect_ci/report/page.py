@@ -2,6 +2,7 @@
 
 import base64
 import hashlib
+from pathlib import Path
 from string import Template
 
 from aspect_ci.compare.tally import Figures
@@ -10,12 +11,14 @@ from aspect_ci.report.assets import asset
 from aspect_ci.report.blocks import Block, Heading, Line, Listing, plain
 from aspect_ci.report.html_blocks import html_blocks, html_line
 from aspect_ci.report.limits import Limits
+from aspect_ci.report.page_rules import violations
 from aspect_ci.report.regression_tables import regression_tables
 from aspect_ci.report.rule_lines import rule_tables
 from aspect_ci.report.skills import skills_loaded
 
 _LIMITS = Limits(rows=50, folded=200, width=300)
 _MOST_CHARTS = 12  # of each kind
+_SCRIPTS = ("elements", "address", "tables", "cell", "filters", "grid", "start")
 
 
 def _figure(caption: Line, svg: str) -> str:
@@ -29,19 +32,22 @@ def _charts(figures: Figures) -> str:
         return (", ", wording.name(arms[-1])) if figures.tallies[1:] else ()
 
     comparisons = [c for c in figures.run.comparisons if c.per_task and not c.withheld]
+    tallies, drawn = figures.tallies[:_MOST_CHARTS], comparisons[:_MOST_CHARTS]
     bars = [
-        _figure(("Net tests: fixed minus broken", *scope(tally.arms)), charts.net_tests(tally))
-        for tally in figures.tallies[:_MOST_CHARTS]
+        _figure(("Net tests: fixed minus broken", *scope(t.arms)), charts.net_tests(t, tallies))
+        for t in tallies
     ]
     dots = [
         _figure(
-            ("Each task's effect with ", wording.name(c.model), *scope((c.b,))), charts.effects(c)
+            ("Each task's effect with ", wording.name(c.model), *scope((c.b,))),
+            charts.effects(c, drawn),
         )
-        for c in comparisons[:_MOST_CHARTS]
+        for c in drawn
     ]
     left = [f'<p class="small">{len(comparisons) - _MOST_CHARTS:,} more are not drawn.</p>']
     rest = left if len(comparisons) > _MOST_CHARTS else []
-    return f'<div class="charts">{"".join([*bars, *dots, *rest])}</div>'
+    columns = (f"<div>{''.join(column)}</div>" for column in (bars, [*dots, *rest]) if column)
+    return f'<div class="charts">{"".join(columns)}</div>'
 
 
 def _change(figures: Figures) -> list[Block]:
@@ -58,7 +64,7 @@ def _change(figures: Figures) -> list[Block]:
     return blocks
 
 
-def _parts(figures: Figures) -> list[tuple[str, str, str]]:
+def _parts(figures: Figures, folder: Path) -> list[tuple[str, str, str]]:
     """Each section's anchor, title and content."""
     results = grid = ""
     if figures.groups:
@@ -67,11 +73,12 @@ def _parts(figures: Figures) -> list[tuple[str, str, str]]:
         tables = [*sections.results(figures, _LIMITS), *sections.efficiency(figures, _LIMITS)]
         tables += skills_loaded(figures.run, _LIMITS)
         results = _charts(figures) + html_blocks(tables)
-        data = escape.script_data(page_data(figures))
+        data = escape.script_data(page_data(figures, folder))
         grid = f'{asset("grid.html")}<script type="application/json" id="data">{data}</script>'
     failures = [*regression_tables(figures, _LIMITS), *sections.asides(figures, _LIMITS)]
+    rules = [*rule_tables(figures, _LIMITS), *violations(figures, _LIMITS)]
     parts = [
-        ("rules", "Rules", html_blocks(rule_tables(figures, _LIMITS))),
+        ("rules", "Rules", html_blocks(b for b in rules if b != Heading(("Rules",)))),
         ("results", "Results", results),
         ("failures", "Failures", html_blocks(failures)),
         ("change", "The change", html_blocks(_change(figures))),
@@ -80,11 +87,13 @@ def _parts(figures: Figures) -> list[tuple[str, str, str]]:
     return [part for part in parts if part[2]]
 
 
-def page(figures: Figures) -> str:
+def page(figures: Figures, folder: Path) -> str:
+    """`folder` is the run's, which holds its transcripts."""
     label, sentence = title = opening.title(figures)
-    parts = _parts(figures)
+    parts = _parts(figures, folder)
     notices = html_blocks(sections.notices(figures, _LIMITS))
-    script = asset("page.js") if figures.groups else ""
+    names = _SCRIPTS if figures.groups else ()
+    script = "\n".join(['"use strict";', *(asset(f"{name}.js") for name in names)])
     return Template(asset("page.html")).substitute(
         title=escape.html(f"{label}: {plain(sentence)}"),
         styles="".join(map(asset, ("theme.css", "chart.css", "page.css"))),
@@ -94,7 +103,7 @@ def page(figures: Figures) -> str:
         tone=title.tone,
         label=label,
         sentence=html_line(sentence),
-        tiles=html_blocks(opening.answers(figures)),
+        answers=html_blocks(opening.answers(figures)),
         notices=f'<aside class="notices">{notices}</aside>' if notices else "",
         sections="\n".join(
             f'<section id="{anchor}"><h2>{title}</h2>\n{content}</section>'

@@ -1,10 +1,11 @@
 """What the answers broke, with one row for each cause."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from aspect_ci.compare.regressions import Regression, Standing
 from aspect_ci.compare.tally import Figures, Tally
-from aspect_ci.report.blocks import Block, Fold, Heading, Line, Paragraph, Strong
+from aspect_ci.records.base import CellId
+from aspect_ci.report.blocks import Block, CellLink, Fold, Heading, Line, Paragraph, Strong
 from aspect_ci.report.limits import Limits, more
 from aspect_ci.report.wording import name
 
@@ -16,9 +17,12 @@ _STANDINGS: dict[Standing, Line] = {
 }
 
 
-def _some(names: Sequence[str], limits: Limits) -> Line:
+def _some(names: Sequence[str], limits: Limits, cells: Mapping[str, CellId]) -> Line:
     """Two names, or the first and a count."""
-    first, *rest = map(limits.code, names[:3])
+    first, *rest = (
+        CellLink.to(cells[text], limits.code(text)) if text in cells else limits.code(text)
+        for text in sorted(names, key=lambda text: text not in cells)[:3]
+    )
     if len(rest) == 1:
         return first, ", ", rest[0]
     return first, f" and {len(names) - 1:,} more" if rest else ""
@@ -30,8 +34,8 @@ def _table(tally: Tally, found: Sequence[Regression], limits: Limits) -> list[Bl
     def row(item: Regression) -> list[Line]:
         pairs = zip(item.counts, item.samples, strict=True)
         return [
-            *([_some(item.tests, limits)] if item.tests else []),
-            _some(item.tasks, limits),
+            *([_some(item.tests, limits, {})] if item.tests else []),
+            _some(item.tasks, limits, item.examples),
             limits.code(item.why),
             *([_STANDINGS[item.standing]] if compared else []),
             *(f"{n}/{of}" if of else "missing" for n, of in pairs),

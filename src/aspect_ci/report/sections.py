@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from aspect_ci.compare.tally import Figures, Tally
 from aspect_ci.records.run import UNUSABLE, Cell
 from aspect_ci.report import numbers, wording
-from aspect_ci.report.blocks import Block, Fold, Heading, Line, Paragraph, Strong, Table
+from aspect_ci.report.blocks import Block, CellLink, Fold, Heading, Line, Paragraph, Strong, Table
 from aspect_ci.report.limits import Limits, clip, more
 from aspect_ci.report.numbers import count, number
 from aspect_ci.report.wording import name
@@ -123,8 +123,9 @@ def results(figures: Figures, limits: Limits, upright: bool = False) -> list[Blo
     return [*blocks, *more(len(parts) - limits.rows, "comparison"), Paragraph(key, small=True)]
 
 
-def task_label(figures: Figures, task: str, model: str) -> Line:
-    return (name(task), " ", name(model)) if len(figures.models) > 1 else name(task)
+def task_label(figures: Figures, task: str, model: str, cell: Cell | None = None) -> Line:
+    label = CellLink.to(cell.id, name(task)) if cell else name(task)
+    return (label, " ", name(model)) if len(figures.models) > 1 else label
 
 
 def efficiency(figures: Figures, limits: Limits) -> list[Block]:
@@ -157,7 +158,7 @@ def asides(figures: Figures, limits: Limits) -> list[Block]:
         if found := [(cell, text) for cell in run.cells if (text := details(cell)) is not None]:
             rows: list[list[Line]] = [
                 [
-                    task_label(figures, f"{cell.repo}/{cell.task}", cell.model),
+                    task_label(figures, f"{cell.repo}/{cell.task}", cell.model, cell),
                     (name(cell.arm), f" sample {cell.sample}"),
                     cell.status.replace("_", " "),
                     limits._replace(width=limits.width * 4).code(text),

@@ -20,8 +20,9 @@ def command(
     from aspect_ci.records.run import load_run
 
     stored = load_run(run)
-    folder = out or (run if run.is_dir() else run.parent)
+    stored_in = run if run.is_dir() else run.parent
+    folder = out or stored_in
     make_output_folder(folder)
-    report.write_reports(stored, folder)
+    report.write_reports(stored, folder, stored_in)
     print(report.terminal(stored))
     print(log_text(f"\nWrote {folder / 'report.md'} and {folder / 'report.html'}"))
