@@ -6,13 +6,13 @@ from hypothesis import strategies as st
 from aspect_ci.authoring.mine.interface import interface_of
 from aspect_ci.authoring.mine.rewrite import Check, read_check
 from aspect_ci.authoring.mine.task_file import task_id, task_yaml
+from aspect_ci.authoring.mine.the_fix import Internals, without_the_fix
 from aspect_ci.authoring.mine.wording import (
     cases_of,
     is_terse,
     request_from,
     without,
     without_paths,
-    without_the_fix,
 )
 from aspect_ci.records.suite import Tree
 
@@ -44,6 +44,9 @@ def test_a_request_keeps_the_words_and_loses_the_paperwork():
     )
     assert request_from(["Raise `KeyError`", "Raise KeyError"]) == "Raise `KeyError`"
     assert is_terse("Fix #12, #13 and #14")
+    assert is_terse(
+        "Fix the totals of a large cart", ["The tests rely on these exact strings: `a`"] * 2
+    )
     assert not is_terse("Totals ignore the discount that is passed in. " * 2)
 
 
@@ -65,14 +68,30 @@ def test_a_request_says_neither_how_nor_where():
         "fix: totals\n\nTotals are wrong in `shop/cart.py:12`, unlike in my_cart.py.\n\n"
         "`_rounded` cut them.\n\nFix: round last.\n\n## Solution\n\nA Decimal.\n\n## Example\n\n1.5"
     )
-    assert without_paths(without_the_fix(message, {"_rounded"}), ["src/shop/cart.py"]) == (
+    kept = without_the_fix(message, Internals("def _rounded():", ""))
+    assert without_paths(kept, ["src/shop/cart.py"]) == (
         "fix: totals\n\nTotals are wrong in the code, unlike in my_cart.py.\n\n## Example\n\n1.5"
+    )
+
+
+def test_only_the_sentences_about_the_code_leave_a_paragraph():
+    internals = Internals("net_price(a)\nif a.kind == 'net': sum_up()", "assert net_price(1)")
+    message = (
+        "Fix prices (fixes #3)\n\n`net_price` is too low, e.g. For gifts. sum_up skips them. "
+        "It tests `a.kind=='net'`. Gifts should\ncount. Compare the kinds. Then add them.\n\n"
+        "- Refunds count too.\n- Add a regression test."
+    )
+    assert without_the_fix(message, internals) == (
+        "Fix prices\n\n`net_price` is too low, e.g. For gifts. Gifts should\ncount.\n\n"
+        "- Refunds count too."
     )
 
 
 def test_the_titles_of_tests_become_cases_without_their_inputs():
     tests = ["t.py::T::test_empty_cart_is_free[9]", "t.py::test_it", "a.ts::keeps the Hash part"]
-    assert cases_of(tests) == ['Cases to cover: "empty cart is free", "keeps the Hash part".']
+    assert cases_of(tests, "") == ['Cases to cover: "empty cart is free", "keeps the Hash part".']
+    older = [f"a.ts::urls has part {number}" for number in range(30)]
+    assert cases_of(older, "it('has part 7', () => {") == ['Cases to cover: "urls has part 7".']
 
 
 @pytest.mark.parametrize(
@@ -135,6 +154,13 @@ A(mode="net")
         "The tests expect these errors or warnings: `ValueError`.",
     )
     assert found.docs == ("From the documentation of `old`:\nA cart is far too big.",)
+
+
+def test_an_option_says_nothing_of_the_class_that_ends_up_with_it(tmp_path):
+    before = "class Filter:\n    def __init__(self):\n        pass\n"
+    after = "class Filter:\n    def __init__(self, compact):\n        self.compact = compact\n"
+    found = interface(tmp_path, "a.py", before, after, "show(compact=True)")
+    assert found.expectations == ("The tests use these new attributes or options: `compact`.",)
 
 
 def test_typescript(tmp_path):

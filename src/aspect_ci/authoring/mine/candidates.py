@@ -19,6 +19,7 @@ _CHANGELOG = re.compile(
     r"(changelog\.d|changes|news(fragments)?|\.changeset)/[^/]+\.(md|rst|txt))$",
     re.IGNORECASE,
 )
+_NOT_DOCS = re.compile(r"^\.|(^|/)(authors|contribut|credits|thanks|licen[sc]e)[^/]*$", re.I)
 _REVERT = re.compile(r"(merge pull request .*\s+)?revert\b", re.IGNORECASE)
 _REVERTED = re.compile(r"This reverts commit ([0-9a-f]{40,64})")
 _RELEASE = re.compile(
@@ -153,7 +154,7 @@ class Sifter:
             notes = history.changed_lines(commit, tuple(filter(_CHANGELOG.search, commit.paths)))
             changelog = "" if len(notes.removed) > 3 else "\n".join(notes.added)
             prose = (p for p in commit.paths if is_prose(p) and not _CHANGELOG.search(p))
-            docs = tuple(p for p in prose if not (is_test_file(p) or p.startswith(".")))
+            docs = tuple(p for p in prose if not (is_test_file(p) or _NOT_DOCS.search(p)))
             yield Candidate(commit, tuple(merged), source, tests, changelog, docs)
 
     @staticmethod

@@ -12,8 +12,10 @@ from aspect_ci.authoring.mine import rewrite, wording
 from aspect_ci.authoring.mine.candidates import Candidate
 from aspect_ci.authoring.mine.git_log import GitLog
 from aspect_ci.authoring.mine.interface import Interface
+from aspect_ci.authoring.mine.the_fix import Internals, without_the_fix
 from aspect_ci.common.errors import AspectError
 from aspect_ci.common.file_roles import is_code
+from aspect_ci.common.text import decode
 from aspect_ci.records.answer import Prompt
 from aspect_ci.records.base import CellId
 from aspect_ci.records.model import ModelSpec
@@ -66,19 +68,29 @@ class Describer:
     _out_of_reach: set[str] = field(default_factory=set)
 
     async def from_notes(
-        self, task: Task, candidate: Candidate, source: Source, interface: Interface, docs: str
+        self,
+        task: Task,
+        candidate: Candidate,
+        source: Source,
+        interface: Interface,
+        docs: str,
+        log: GitLog,
     ) -> Task:
         """In the words of the people who made the change, and of the `docs` that it adds."""
         pull, issues = await self._from_github(source, candidate.commit.id, candidate.messages)
-        stated = " ".join(interface.expectations)
-        private = {s for s in task.touches.symbols if re.match("_[^_]", s) and s not in stated}
+        edit = log.changed_lines(candidate.commit, candidate.source)
+        tests = (decode(data or b"") for data in task.hidden.values())
+        internals = Internals(
+            edited="\n".join([*edit.removed, *edit.added, *task.touches.symbols]),
+            public="\n".join([*tests, *interface.expectations]),
+        )
         said = ["\n\n".join(pull), "\n\n".join(issues), *candidate.messages]
-        said = [wording.without_the_fix(text, private) for text in said]
+        said = [without_the_fix(text, internals) for text in said]
         notes = wording.request_from([*said, candidate.changelog, *interface.docs, docs])
         notes = notes or candidate.commit.id
         name = notes.partition("\n")[0][:_LONGEST_NAME]
         task = replace(task, name=name, description=notes, expectations=interface.expectations)
-        terse = wording.is_terse(" ".join([notes, *task.expectations]))
+        terse = wording.is_terse(notes, task.expectations)
         return _without_hints(replace(task, tags=("terse",) if terse else ()))
 
     async def finished(
@@ -87,7 +99,8 @@ class Describer:
         """Once it is proven, and its target tests are known. Raises Unfair."""
         if self.rewriter and (rewritten := await self._rewritten(task, candidate, targets, log)):
             return rewritten
-        cases = wording.cases_of(targets)
+        new_lines = log.changed_lines(candidate.commit, tuple(task.hidden)).added
+        cases = wording.cases_of(targets, "\n".join(new_lines))
         return _without_hints(replace(task, expectations=(*task.expectations, *cases)))
 
     async def _rewritten(

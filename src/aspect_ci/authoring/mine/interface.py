@@ -36,9 +36,14 @@ class _Tests:
         outlines = [outline(path, data) for path, data in code.items()]
         self.added = added
         self.strings = list({s: None for one in outlines for s in one.strings if s in added})
-        words = {word for one in outlines for word in one.words}
-        self.words = words.intersection(WORD.findall(added))
+        self.all_words = {word for one in outlines for word in one.words}
+        self.words = self.all_words.intersection(WORD.findall(added))
         self.words |= {text.rpartition(".")[2] for text in self.strings}  # as in `patch("a.b")`
+
+    def take_from(self, owner: str, member: str) -> bool:
+        """An argument with a member's name, as in `format(compact=True)`, is no use of it."""
+        word = re.escape(member)
+        return owner in self.all_words or bool(re.search(rf"\.{word}\b|\b{word}:", self.added))
 
     def reach(self, name: str) -> str | None:
         """How they get at a top-level name, if they do."""
@@ -69,8 +74,9 @@ def _needed(place: tuple[str, ...], old: Outline, new: Outline, tests: _Tests) -
     if reach is None:
         return None
     if before is None:
-        return f"Provide `{written}`{reach and ', '}{reach}." if name in tests.words else None
-    if _parameters(now) - _parameters(before) & tests.words or (
+        is_used = name in tests.words and (len(place) == 1 or tests.take_from(place[-2], name))
+        return f"Provide `{written}`{reach and ', '}{reach}." if is_used else None
+    if (_parameters(now) - _parameters(before) & tests.words and name in tests.all_words) or (
         _parameters(now) != _parameters(before) and name in tests.words
     ):
         return f"The new signature is `{written}`."

@@ -256,9 +256,8 @@ class Miner:
         source = {path: task.solution[path] for path in candidate.source if path in task.solution}
         found = interface_of(task.tree, source, task.hidden, self._added(candidate, task.hidden))
         docs, origin = self._docs(candidate), self._loader.source
-        return await self._describer.from_notes(
-            task, candidate, origin, found, docs
-        ), found.new_names
+        task = await self._describer.from_notes(task, candidate, origin, found, docs, self._log)
+        return task, found.new_names
 
     def _keep(self, candidate: Candidate, task: Task, targets: int, flags: dict[str, str]) -> None:
         commit = candidate.commit.id

@@ -3,10 +3,10 @@
 import posixpath
 import re
 import textwrap
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 
 MAX_REQUEST = 6000
-_MOST_CASES = 8
+_MOST_CASES = 20
 _FEWEST_WORDS = 15
 _GONE = "[…]"
 _FENCE = re.compile(r"^ {0,3}(`{3,}|~{3,})(.*?)(?:^ {0,3}\1[`~]*[ \t]*$|\Z)", re.M | re.S)
@@ -22,20 +22,13 @@ _NOISE = re.compile(
 )
 # A model can't follow these, and an agent with a network could follow them to the solution.
 _REFERENCE = re.compile(
-    r" ?(\(#\d+\)|[:{](issue|pr|user)[:}]`[^`\n]*`|\(?\[#\d+\]\(\S+\)\)?|"
+    r"(\n {1,8}| ?)(\(((fixe|close)s )?(#|issue ?|pr ?)\d+(, [^()]*)?\)|"
+    r"[:{](issue|pr|user)[:}]`[^`\n]*`|\(?\[#\d+\]\(\S+\)\)?|"
     r"https?://\S{1,300}/(pull|commit|compare|merge_requests)/[^\s)]+)"
 )
-_HOW_SECTION = re.compile(
-    r"#+ *(the )?(fix|solution|implementation|approach|root cause|test)", re.I
-)
-_HOW = re.compile(
-    r"[-* ]*((?-i:Fix|Solution|Root cause|Tests?)\**:\s|(the|this) (fix|solution)\b"
-    r"|fix(ed)? (this |it )?by\b|(use|route|extend|switch|refactor|call|move|replace|guard) )",
-    re.IGNORECASE,
-)
 
 
-def _clean(text: str) -> str:
+def clean(text: str) -> str:
     text = _COMMENT.sub("", text.replace("\r\n", "\n")[: 10 * MAX_REQUEST])
     text = _FENCE.sub(lambda block: "" if _DIFF.search(block[2]) else block[0], text)
     text = _REFERENCE.sub("", _NOISE.sub("", text.partition("\ndiff --git ")[0]))
@@ -47,35 +40,22 @@ def _words(text: str) -> str:
     return " ".join(text.lower().replace("`", "").split())
 
 
-def _paragraphs(text: str) -> list[str]:
+def paragraphs(text: str) -> list[str]:
     """A code block is one, whatever blank lines it has."""
-    paragraphs: list[str] = []
+    found: list[str] = []
     for part in filter(None, text.split("\n\n")):
-        if paragraphs and paragraphs[-1].count("```") % 2:
-            paragraphs[-1] += f"\n\n{part}"
+        if found and found[-1].count("```") % 2:
+            found[-1] += f"\n\n{part}"
         else:
-            paragraphs.append(part)
-    return paragraphs
-
-
-def without_the_fix(message: str, private: Collection[str]) -> str:
-    """Without the passages that say how it was done, or that have a `private` name in them."""
-    subject, *body = _paragraphs(_clean(message)) or [""]
-    kept, in_section = [subject], False
-    for paragraph in body:
-        if paragraph.startswith("#"):
-            in_section = bool(_HOW_SECTION.match(paragraph))
-        names = re.findall(r"\w+", paragraph)
-        if not (in_section or _HOW.match(paragraph) or any(name in private for name in names)):
-            kept.append(paragraph)
-    return "\n\n".join(kept)
+            found.append(part)
+    return found
 
 
 def request_from(texts: Iterable[str]) -> str:
     """The texts in order, without trailers, checklists, diffs and repeats."""
     kept: list[str] = []
-    for text in map(_clean, texts):
-        for paragraph in _paragraphs(text):
+    for text in map(clean, texts):
+        for paragraph in paragraphs(text):
             if _words(paragraph).lstrip("*- ") not in _words(" ".join(kept)):
                 kept.append(paragraph)
     whole = "\n\n".join(kept)
@@ -100,13 +80,23 @@ def without_paths(request: str, paths: Iterable[str]) -> str:
     return request
 
 
-def cases_of(tests: Iterable[str]) -> list[str]:
-    """What the tests' titles say, where they say something."""
-    titles = (re.sub(r"\[.*|^test_?", "", t.rpartition("::")[2], flags=re.I | re.S) for t in tests)
-    spaced = (t if " " in t else re.sub(r"_+|(?<=[a-z])(?=[A-Z])", " ", t).lower() for t in titles)
+def _title(test: str) -> str:
+    return re.sub(r"\[.*", "", test.rpartition("::")[2], flags=re.DOTALL)
+
+
+def cases_of(tests: Iterable[str], new_lines: str) -> list[str]:
+    """What the tests' titles say, where they say something. Of many, only those of new tests."""
+    titles = list(dict.fromkeys(map(_title, tests)))
+    if len(titles) > _MOST_CASES:  # a runner may put the titles of groups before a test's own
+        written = {*re.findall(r"\w+", new_lines), *re.findall(r"\(['\"`](.+)['\"`],", new_lines)}
+        titles = [t for t in titles if any(f" {t}".endswith(f" {own}") for own in written)]
+    bare = (re.sub(r"^test_?", "", title, flags=re.IGNORECASE) for title in titles)
+    spaced = (t if " " in t else re.sub(r"_+|(?<=[a-z])(?=[A-Z])", " ", t).lower() for t in bare)
     cases = [f'"{title.strip()}"' for title in dict.fromkeys(spaced) if len(title.split()) >= 3]
-    return [f"Cases to cover: {', '.join(cases)}."] if 0 < len(cases) <= _MOST_CASES else []
+    return [f"Cases to cover: {', '.join(cases[:_MOST_CASES])}."] if cases else []
 
 
-def is_terse(request: str) -> bool:
-    return len(re.findall(r"[^\W\d]{2,}", request)) < _FEWEST_WORDS
+def is_terse(notes: str, expectations: Iterable[str] = ()) -> bool:
+    """Of expectations only the names count, as their other words are always the same."""
+    said = " ".join([notes, *re.findall(r"`.*?`", " ".join(expectations))])
+    return len(re.findall(r"[^\W\d]{2,}", said)) < _FEWEST_WORDS
