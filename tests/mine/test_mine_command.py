@@ -28,6 +28,8 @@ def tasks_in(root):
 def test_from_a_repository_to_a_scored_answer(bare, monkeypatch):
     monkeypatch.setenv("ASPECT_CI_CACHE", str(bare.cache))
     start(bare)
+    assert bare.cli("init").code == 0
+    bare.commit()
     tax = add_function(bare, "with_tax", "Add tax")
     add_function(bare, "wrong", "Fails its own test", passes=False)
     careless = CART.replace("user == owner", "True")
@@ -46,7 +48,6 @@ def test_from_a_repository_to_a_scored_answer(bare, monkeypatch):
     }
     tip = add_function(bare, "tip", told, more=prose)
 
-    assert bare.cli("init").code == 0
     first = bare.cli("mine", "--count", 1)
     assert (first.code, list(tasks_in(bare.root))) == (0, [tip]), first.err
     assert "Proven tasks of shop: 1/1" in first.err
