@@ -18,6 +18,7 @@ SUPPORT = """
 conftest.py pkg/conftest.py tests/__init__.py backend/app/tests/utils/user.py test/helpers.py
 tests/data/a.json web/__snapshots__/a.test.js.snap web/__mocks__/fs.js pkg/testdata/in.txt
 testing/util.py packages/a/test/helper.js Tests/helper.py integration_tests/db.py
+app/tests_e2e/helpers.py
 """
 SOURCE = """
 src/click/testing.py django/test/client.py src/jinja2/tests.py numpy/testing/utils.py

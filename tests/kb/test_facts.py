@@ -87,6 +87,38 @@ def test_a_node_package_is_followed_from_dist_to_its_sources(tmp_path):
     )
 
 
+def test_the_compilers_settings_lead_to_the_api_and_its_default_export(tmp_path):
+    build = {"compilerOptions": {"outDir": "./shipped", "rootDir": "./code"}}
+    tree = {
+        "package.json": json.dumps({"name": "web", "main": "./shipped/index.js"}),
+        "tsconfig.build.json": json.dumps(build),
+        "code/index.ts": "const web = make()\nexport default web",
+    }
+    text = kb_text(tmp_path, tree)
+    assert section(text, "Public API").endswith("  - `code/index.ts`: `web as default`\n")
+    assert "no runtime dependencies" in text
+
+
+def test_an_interface_has_its_bases(tmp_path):
+    code = "interface A {}\ninterface B extends A<1> {}\ninterface C extends Other, A {}"
+    assert "`A` (`m.ts`) is the base of `B`, `C`." in kb_text(tmp_path, {"m.ts": code})
+
+
+@pytest.mark.parametrize(
+    ("code", "shown"),
+    [
+        ("try:\n    x = load('fast')\nexcept ImportError:\n    import x", "- `x` ←"),
+        (f"def x({'long_name: int = 1, ' * 60}): ...", "`def x(long_name=1, long_name=1,"),
+        ('def x(a):\n    """:param a: A."""', "`def x(a)` ←"),
+        ('def x():\n    """See\n    :ref:`y`."""', "See :ref:`y`."),
+        (f"class x:\n  {'A' * 70} = 1\n  {'b' * 70} = 2\n  def f(): ...", "Fields: `bbb"),
+    ],
+    ids=["set or imported", "long signature", "field", "role", "constants"],
+)
+def test_a_symbol_is_not_misdescribed(tmp_path, code, shown):
+    assert shown in kb_text(tmp_path, {"m.py": code, "user.py": "from m import x"})
+
+
 @pytest.mark.parametrize(
     ("path", "code", "line"),
     [
@@ -174,6 +206,9 @@ def test_what_fires_when(tmp_path):
             def seen(): ...
             @app.get("/")
             def home(): ...
+            hookspec = HookspecMarker("a")
+            @hookspec
+            def only_declared(): ...
         """,
         "bus.js": "function a() { bus.emit('x') }\nfunction b() {}\nbus.on('x', b); bus.on('y', b)",
     }

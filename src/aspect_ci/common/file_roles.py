@@ -22,8 +22,9 @@ _MODULE_IN_FOLDER = re.compile(
     re.DOTALL,
 )
 _SUPPORT = re.compile(r"conftest\.py|setupTests\.[jt]sx?|.*\.(snap|ambr)", re.DOTALL)
+_LEVEL = "(unit|integration|functional|e2e|acceptance)"
 _FOLDER = re.compile(
-    r"(unit|integration|functional|e2e|acceptance)?[_-]?tests|.+\.(unit|integration)?tests"
+    rf"{_LEVEL}?[_-]?tests|tests[_-]{_LEVEL}|.+\.(unit|integration)?tests"
     r"|__(tests?|mocks|snapshots|fixtures)__|test[_-]?data",
     re.IGNORECASE,
 )

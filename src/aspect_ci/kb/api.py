@@ -23,7 +23,7 @@ def find_api(codebase: Codebase) -> dict[tuple[str, str], Exports]:
             chain = codebase.definitions(codebase.resolve(path, name, outside=True))
             is_new = chain and chain[0].path in codebase.main and chain[0] not in seen
             if is_new and (name == chain[0].name or chain[0] not in exports):
-                exports[chain[0]] = name
+                exports[chain[0]] = name if name != "default" else _as_default(chain[0])
         # A package that only defines a few things, as an application's does, offers no API.
         source = codebase.main[path]
         if source.exports or source.public_names or any(ref.path != path for ref in exports):
@@ -44,4 +44,9 @@ def _exported_names(codebase: Codebase, entry: SourceFile) -> list[str]:
         names += [n for n in own if n.isidentifier() and n[0] != "_" and n != "default"]
         starred = (codebase.sources.get(path) for path in source.stars)
         queue += [found for found in starred if found and found not in queue]
-    return sorted(names)
+    # Last, as a name of its own says more.
+    return sorted(names) + ["default"] * ("default" in entry.exports)
+
+
+def _as_default(ref: Ref) -> str:
+    return ref.name if ref.name == "default" else f"{ref.name} as default"

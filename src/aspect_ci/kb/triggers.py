@@ -14,6 +14,8 @@ _REGISTERS = re.compile(
     r"shared_task|validates|hookimpl|(Transactional)?EventListener|Scheduled|\w+Listener"
     r"|(Pre|Post)(Persist|Update|Remove|Load)|ExceptionHandler|OnEvent"
 )
+# Commands have a section of their own, and a hook's specification never runs.
+_NO_HANDLERS = ("command", "group", "hookspec")
 
 
 class Trigger(NamedTuple):
@@ -97,7 +99,7 @@ def _decorated(graph: Graph, ref: Ref, symbol: Symbol) -> Iterator[str]:
 def _is_registry(graph: Graph, function: Ref, decorator: Call) -> bool:
     """Whether an object of the repo, such as an app, takes a function that nothing else uses."""
     codebase = graph.codebase
-    if "." in function.name or decorator.verb in ("command", "group") or graph.is_used(function):
+    if "." in function.name or decorator.verb in _NO_HANDLERS or graph.is_used(function):
         return False
     chain = codebase.definitions(codebase.resolve(function.path, decorator.function))
     return bool(chain) and isinstance(codebase.symbol(chain[0]).value, Call)

@@ -64,6 +64,10 @@ class PythonReader(Reader):
                 self._import(keyword.parent)
         names = {(name, local) for found in source.imports for name, local in found.names}
         wanted = {local for _, local in names}
+        for name in wanted & source.symbols.keys():
+            # It is imported as well as set, so no one value is true.
+            if source.symbols[name].kind == "value":
+                source.symbols[name].signature = name
         if not source.test:
             self._sites()
             self.record_environment()

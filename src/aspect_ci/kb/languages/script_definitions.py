@@ -48,6 +48,8 @@ class DefinitionReader(Reader):
             self._class(given, body, symbol)
         elif body and kind in TYPES and body.type in ("interface_body", "object_type", "enum_body"):
             symbol.kind, symbol.signature = "type", header.rstrip(" =")
+            bases = items(child(given, "extends_type_clause"))
+            symbol.bases = tuple(self.text(base).partition("<")[0] for base in bases)
             for member in items(body):
                 field = self.field(member, "name") or self.text(member)
                 symbol.fields.setdefault(field, self._declaration(field, member))

@@ -16,6 +16,8 @@ from aspect_ci.kb.languages.script_values import settings
 _TYPED = (".ts", ".tsx", ".d.ts")
 _PLAIN = (".js", ".jsx")
 _CODE = (".ts", ".tsx", ".mts", ".cts", ".js", ".jsx", ".mjs", ".cjs")
+_SOURCE_FOLDERS = ("src", "source")
+_BUILD_FOLDERS = re.compile(r"^((dist|build|lib|out|esm|cjs)/)+")
 _BUILT_IN = {
     *("assert", "async_hooks", "buffer", "child_process", "crypto", "dns", "events", "fs", "http"),
     *("http2", "https", "module", "net", "os", "path", "perf_hooks", "process", "querystring"),
@@ -75,12 +77,6 @@ def _by_subpath(exports: Value) -> dict[str, Value]:
     return _mapping(exports) if by_path else {".": exports}
 
 
-def _sources_of(path: str) -> list[str]:
-    """A published file, then the sources that it is usually built from."""
-    stem = re.sub(r"^((dist|build|lib|out|esm|cjs)/)+|(\.d)?\.[cm]?[jt]s$", "", path)
-    return [path, f"src/{stem}", f"source/{stem}"]
-
-
 class ScriptLinker(Linker):
     def __init__(self, root: Path, files: frozenset[str], sources: list[SourceFile]) -> None:
         super().__init__(root, files, sources)
@@ -126,10 +122,23 @@ class ScriptLinker(Linker):
             for inner, targets in _by_subpath(manifest.get("exports") or main).items():
                 built = [_join("", target) for target in _strings(targets)]
                 # Of a target's conditions, the last is the default.
-                guesses = (_join(folder, g) for path in built[::-1] for g in _sources_of(path))
+                guesses = (g for path in built[::-1] for g in self._sources_of(folder, path))
                 found = next(filter(None, (self._file(guess, True) for guess in guesses)), None)
                 if found in own:
                     yield package + inner[1:], found
+
+    def _sources_of(self, folder: str, path: str) -> Iterator[str]:
+        """A package's published file, then the sources that it may be built from."""
+        yield _join(folder, path)
+        stem = re.sub(r"(\.d)?\.[cm]?[jt]s$", "", path)
+        for config in (c for c in self._tsconfigs if posixpath.dirname(c) == folder):
+            compiler = _mapping(self._read(config).get("compilerOptions"))
+            for out in (_join("", out) + "/" for out in _strings(compiler.get("outDir"))):
+                roots = [*_strings(compiler.get("rootDir")), *_SOURCE_FOLDERS]
+                for root in roots if stem.startswith(out) else ():
+                    yield _join(folder, _join(root, stem.removeprefix(out)))
+        for root in _SOURCE_FOLDERS:
+            yield _join(folder, _join(root, _BUILD_FOLDERS.sub("", stem)))
 
     def _candidates(self, folder: str, name: str) -> Iterator[str]:
         if name.startswith(("./", "../")) or name in (".", ".."):
@@ -158,6 +167,10 @@ class ScriptLinker(Linker):
         else:
             for target in _substitutions(_by_subpath(exports), inner):
                 yield _join(folder, target)
+
+    @cached_property
+    def _tsconfigs(self) -> list[str]:
+        return sorted(path for path in self.files if re.search(r"(^|/)tsconfig[^/]*\.json$", path))
 
     @cached_property
     def _workspaces(self) -> dict[str, str | None]:

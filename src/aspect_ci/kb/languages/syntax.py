@@ -27,6 +27,8 @@ _ENVIRONMENT = re.compile(
     rb"|env\.([A-Z][A-Z\d_]+)\b"
 )
 _NEXT_NAME = re.compile(rb"\s{0,80}\.(\w+)")
+# A blank line, a list, a tag or a field such as `:param x:`, but no role such as :ref:`x`.
+_PARAGRAPH_END = re.compile(r"\n\s*\n|\n\s*[@*-]|(?:^|\n\s*):(?![\w:]+:`)")
 _SENTENCE = re.compile(r"(?<!e\.g)(?<!i\.e)(?<!\bvs)\.(\s|$)")
 _SECRET = re.compile(r"secret|passw|token\b|credential|key\b|dsn\b", re.IGNORECASE)
 _STRING = re.compile(r"""(["'`])(?:(?!\1).)+\1""")
@@ -49,7 +51,7 @@ class Role(Enum):
 
 def summary(comment: str) -> str:
     """A comment's first paragraph if that is short, or else its first sentence."""
-    paragraph = " ".join(re.split(r"\n\s*\n|\n\s*[@:*-]", comment.strip(), maxsplit=1)[0].split())
+    paragraph = " ".join(_PARAGRAPH_END.split(comment.strip(), maxsplit=1)[0].split())
     end = _SENTENCE.search(paragraph)
     for text in (paragraph, paragraph[: end.start() + 1] if end else ""):
         if len(text) <= 160 and not re.search(r"^@|:$", text):

@@ -86,9 +86,7 @@ def _ranks(found: Inventory) -> dict[Ref, int]:
 
 def _is_worth_showing(found: Inventory, ref: Ref, is_wired: bool) -> bool:
     symbol = found.codebase.symbol(ref)
-    if not symbol.signature or len(symbol.signature) > LONGEST_SIGNATURE:
-        return False
-    if found.is_deprecated(ref):
+    if not symbol.signature or found.is_deprecated(ref):
         return False
     users = found.graph.users.get(ref, ())
     if is_wired:
@@ -182,6 +180,8 @@ def _describe(graph: Graph, ref: Ref) -> str:
         signature = _TYPE_PARAMETERS.sub(_without_bounds, signature)
     elif len(signature) > LONGEST_TYPED and "def " in signature[:10]:
         signature = _without_annotations(signature)
+    if len(signature) > LONGEST_SIGNATURE:
+        signature = signature[:LONGEST_SIGNATURE].rpartition(" ")[0] + " …"
     doc = "" if symbol.doc == symbol.name else symbol.doc
     parts = [code("".join(marks) + signature), prose(doc)]
     if users := graph.users.get(ref):
@@ -219,5 +219,6 @@ def _fields(source: SourceFile, symbol: Symbol, is_model: bool) -> str:
     names = [n for n in fields if n[0].isalpha() and not fields[n].startswith("private ")]
     if sum(len(fields[name]) for name in names) <= 60:
         return listing([fields[name] for name in names], MOST_FIELDS)
+    names = [name for name in names if not name.isupper()] or names  # constants crowd out fields
     names = [name + "?" if f"{name}?" in fields[name][:80] else name for name in names]
     return f"Fields: {listing(names, MOST_FIELDS if is_model else 16)}"

@@ -86,6 +86,8 @@ def _manifests(config: ConfigFiles) -> Iterator[tuple[str, int, str]]:
             facts += [f"depends on {listing(needs, 6)}"] if len(needs) <= 6 else []
         if table(package.get("peerDependencies")):
             facts.append("has `peerDependencies`")
+        elif not needs and package.keys() & {"exports", "main"} and not package.get("private"):
+            facts.append("no runtime dependencies")
         yield from _manifest(path, package, facts)
     for path in config.named(".gitmodules"):
         if modules := re.findall(r"(?m)^\s*path *= *(.+)", config.text(path)):
