@@ -1,4 +1,4 @@
-"""`nox -s tests`, `nox -s benchmark`, and one session for each repo in aspect-ci.yaml.
+"""The sessions `tests`, `benchmark` and `readme`, and one for each repo in aspect-ci.yaml.
 
 They run in nox's own Python, so install aspect-ci and its dev group there first.
 """
@@ -23,6 +23,12 @@ def tests(session: nox.Session) -> None:
 def benchmark(session: nox.Session) -> None:
     """Measure speed and cost on the bundled suites. Arguments name rows."""
     session.run(sys.executable, "-m", "benchmarks.speed", *session.posargs)
+
+
+@nox.session(default=False)
+def readme(session: nox.Session) -> None:
+    """Run the demo, and write its comment to README.md and its chart to docs/demo.svg."""
+    session.run(sys.executable, "-P", "tests/support/readme.py")
 
 
 def _add_session(repo: str) -> None:

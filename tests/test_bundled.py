@@ -7,10 +7,12 @@ from pathlib import Path
 
 import pytest
 import uv
+from support import readme
 
 from aspect_ci.records.run import load_run
 
 ROOT = Path(__file__).parents[1]
+UV = uv.find_uv_bin()
 REPOS = ["greenfield", "brownfield"]
 
 
@@ -43,49 +45,54 @@ def test_every_cell_has_a_recorded_answer():
     assert answers == {task / f"{arm}.md" for task in tasks for arm in ("baseline", "kb")}
 
 
-@pytest.mark.parametrize("origin", ["wheel", "git URL"])
-def test_the_demo_runs_when_installed_elsewhere(shop, origin):
-    installer, venv = uv.find_uv_bin(), shop.root / ".venv"
+def installed(shop, package):
+    """The program, in a new environment. `package(venv)` gives what to install."""
+    venv = shop.root / ".venv"
     shop.commit({".gitignore": ".venv\n"})
-    call(installer, "venv", "--python", sys.executable, venv)
-    install = [installer, "pip", "install", "--python", venv]
+    call(UV, "venv", "--python", sys.executable, venv)
+    install = [UV, "pip", "install", "--python", venv]
     call(*install, "--require-hashes", "-r", ROOT / "requirements/runtime.txt")
-    if origin == "wheel":
-        call(
-            installer,
-            "build",
-            "--wheel",
-            "--no-build-isolation",
-            "--python",
-            venv,
-            "-o",
-            shop.out,
-            ROOT,
-        )
-        [package] = shop.out.glob("*.whl")
-        repo, task, path = "greenfield", "csv-export", os.environ["PATH"]
-    else:  # and on a machine with no bubblewrap
-        # A repository of its own, as git can't fetch from a shallow checkout.
-        source, archive = shop.folder / "source", shop.folder / "source.tar"
-        call("git", "init", "-q", source)
-        call("git", "archive", "-o", archive, "HEAD", cwd=ROOT)
-        call("tar", "-xf", archive, cwd=source)
-        call("git", "add", "-A", cwd=source)
-        call("git", "commit", "-qm", "Release", cwd=source)
-        package = f"git+{source.as_uri()}"
-        repo, task, path = "brownfield", "orders-csv", shop.folder / "bin"
-        path.mkdir()
-        (path / "git").symlink_to(call("which", "git").strip())
-    call(*install, "--no-build-isolation", package)
-    env = {**os.environ, "ASPECT_CI_CACHE": str(shop.cache), "PATH": str(path)}
-    shown = call(
-        venv / "bin/aspect-ci", "demo", "--out", shop.out, "--tasks", task, cwd=shop.root, env=env
-    )
+    call(*install, "--no-build-isolation", package(venv))
+    return venv / "bin/aspect-ci"
 
+
+def demo(shop, program, *options, **env):
+    env = {**os.environ, "ASPECT_CI_CACHE": str(shop.cache), **env}
+    shown = call(program, "demo", "--out", shop.out, *options, cwd=shop.root, env=env)
     run = load_run(shop.out)
-    assert [(cell.repo, cell.arm) for cell in run.cells] == [(repo, "baseline"), (repo, "kb")]
     assert all(cell.fixed and cell.diff and cell.tokens is cell.cost is None for cell in run.cells)
-    assert "recorded, model-written" in shown
-    assert ("without a sandbox" in shown) == (origin != "wheel")
-    assert "$" not in shown
+    assert "recorded and model-written" in shown
     assert (shop.out / "report.html").stat().st_size > 10_000
+    return run, shown
+
+
+def test_the_demo_runs_from_a_wheel_and_gives_what_the_readme_shows(shop):
+    def wheel(venv):
+        folder = shop.folder / "dist"
+        call(UV, "build", "--wheel", "--no-build-isolation", "--python", venv, "-o", folder, ROOT)
+        return next(folder.glob("*.whl"))
+
+    run, shown = demo(shop, installed(shop, wheel))
+    assert "now_followed" in {rule.finding for rule in run.rules}
+    assert "did not answer" not in shown, "Record the judge again: see examples/demo/README.md."
+    for path, text in readme.files(run).items():
+        assert path.read_text() == text, "Run `nox -s readme`."
+
+
+def test_the_demo_runs_from_a_git_url_and_with_no_bubblewrap(shop):
+    # A repository of its own, as git can't fetch from a shallow checkout.
+    source, archive = shop.folder / "source", shop.folder / "source.tar"
+    call("git", "init", "-q", source)
+    call("git", "archive", "-o", archive, "HEAD", cwd=ROOT)
+    call("tar", "-xf", archive, cwd=source)
+    call("git", "add", "-A", cwd=source)
+    call("git", "commit", "-qm", "Release", cwd=source)
+    program = installed(shop, lambda _: f"git+{source.as_uri()}")
+    path = shop.folder / "bin"
+    path.mkdir()
+    (path / "git").symlink_to(call("which", "git").strip())
+
+    run, shown = demo(shop, program, "--full", "--tasks", "csv-export", PATH=str(path))
+    assert [cell.arm for cell in run.cells] == ["baseline", "kb"]
+    assert "without a sandbox" in shown
+    assert "$" not in shown
