@@ -20,8 +20,8 @@ def test_a_real_win_opens_the_comment(judged):
     cells = [cell(f"t{n}", arm, fixed=k) for n in range(8) for arm, k in (("base", 1), ("head", 4))]
     lines = text_of(judged(run(cells))).splitlines()
     assert lines[0].endswith("Better: head does better than base.")
-    top = " ".join(lines[:9])
-    assert "Tasks score 75 points of 100 higher" in top and "on 8 tasks: no loss" in top
+    top = " ".join(lines[:11])
+    assert "Tasks score 75 points higher" in top and "The score does not drop" in top
     assert "+24 net tests (95% interval" in top
     assert "Next: Keep head." in top
 
@@ -180,7 +180,7 @@ def test_figures_that_seem_to_disagree_are_explained(judged):
     cells = [cell(f"t{n}", arm, fixed=fixed) for n in range(8) for arm, fixed in arms]
     cells += [cell("t9", "base"), cell("t9", status="catastrophic", broken=300)]
     text = text_of(judged(run(cells)))
-    assert "Better" in text and "−268 net tests" in text and "point the other way" in text
+    assert "Better" in text and "−268 net tests" in text and "point against the verdict" in text
 
 
 def test_report_md_adds_winners_counts_every_break_and_both_diffs(judged, tmp_path):

@@ -43,7 +43,7 @@ def test_a_missing_sample_is_not_a_zero():
     ]
     assert column(run(cells), "Net tests") == ["2", "3", "+1"]
     for text in (Rendered(report.comment(run(cells))).text, report.terminal(run(cells))):
-        assert "1 of 3 cells missing and not scored: 1 in head. Most common cause: 529" in text
+        assert "1 of 3 cells missing and not scored: 1 of 2 in head. Most common cause: 529" in text
 
 
 def test_a_task_that_one_arm_lacks_counts_for_neither():
@@ -129,7 +129,7 @@ def test_regressions_are_worst_first_with_cause_and_counts():
         ["both", "shop/t0", "head both", "in both arms", "2/3", "3/3"],
         ["once", "shop/t0", "head once", "too rare to tell", "0/3", "1/3"],
     ]
-    assert "1 new regression " in page.text
+    assert "1 new regression." in page.text
 
 
 def test_one_catastrophe_is_shown_but_is_not_new():
@@ -190,7 +190,7 @@ def test_an_arm_that_explores_lends_a_run_no_verdict_or_figures(extra):
     head = report.headline(stored)
     assert (head.verdict, head.net_tests, head.regressions) == ("inconclusive", 1, 0)
     text = Rendered(report.comment(stored)).text
-    assert "head against base:" in text and "+1 net tests" in text
+    assert "head can't be told apart from base" in text and "+1 net tests" in text
     assert "Regressions in swapped" in text
 
 

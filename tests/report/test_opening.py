@@ -32,11 +32,23 @@ def top(base=None, head=None, rules=()):
 @pytest.mark.parametrize(
     ("rules", "title", "step"),
     [
-        ([("added", 0, 1)], "🟢 Better: the model now follows this edit's rule.", "Merge it."),
-        ([("added", 0, 0)], "⚪ No effect seen: the model ignores", "Don't merge yet. Reword"),
+        (
+            [("added", 0, 1)],
+            "🟢 Better: the model now follows this edit's rule.",
+            "Merge it, if your",
+        ),
+        ([("added", 0, 0)], "🟡 Caution: the model ignores", "Don't merge yet. Reword"),
         ([("added", 1, 1)], "⚪ No effect seen: the model already", "You can leave the line out"),
-        ([("added", 0, 1), ("added", 0, 0)], "follows 1 of this edit's 2", "Merge it. Reword"),
-        ([("added", 0, 1), ("kept", 1, 0)], "🔴 Worse: the model now follows 1", "Don't merge"),
+        (
+            [("added", 0, 1), ("added", 0, 0)],
+            "follows 1 of this edit's 2",
+            "Merge it, if your own review finds no harm. Reword",
+        ),
+        (
+            [("added", 0, 1), ("kept", 1, 0)],
+            "🔴 Worse: the model now follows “Rule 1” less",
+            "Don't merge",
+        ),
         ([("removed", 1, 1)], "⚪ No effect seen: the model still follows", ""),
         ([("removed", 1, 0)], "🟡 Caution: `head` removes 1 rule", "Merge it only if"),
     ],
@@ -52,27 +64,25 @@ def test_a_new_regression_is_named_and_is_never_under_a_green_headline():
         return {"fixed": 4, "broken": ("test_owner",) * (n < 6)}
 
     text = top(lambda n: {"fixed": 0, "broken": (f"test_{n}",) * (n > 8)}, head)
-    assert text.startswith(
-        "### 🟡 Caution: `head` does better than `base`, but the change causes 1"
-    )
+    assert text.startswith("### 🟡 Caution: `head` causes 1 new regression, though tasks score")
     assert "Yes. `test_owner` breaks on 6 tasks: in 0 of 6 answers before and 6 of 6 after" in text
-    assert "Net tests are up because" in text and "Don't merge yet" in text
+    assert "They are up because" in text and "Don't merge yet" in text
 
 
 def test_only_net_tests_that_chance_does_not_explain_are_stressed():
-    assert "**+24** net tests (95%" in top(head={"fixed": 4})
+    assert "**Next:** Merge it.\n\n**+24** net tests (95%" in top(head={"fixed": 4})
     noisy = top(head=lambda n: {"fixed": 4 if n % 2 else 1})
-    assert " +6 net tests, which could be chance" in noisy
+    assert "\n+6 net tests, which could be chance" in noisy
 
 
 def test_a_run_that_could_miss_a_large_loss_says_so():
     text = top(head=lambda n: {"fixed": 4 if n % 2 else 0})
-    assert "12 tasks can't rule out a loss of" in text and "Go by your own review" in text
+    assert "12 tasks can't rule out a drop of" in text and "Go by your own review" in text
 
 
 def test_a_score_that_rose_is_not_called_chance_when_a_rule_makes_the_run_worse():
     text = top(head={"fixed": 4}, rules=[("kept", 1, 0)])
-    assert "Worse" in text and "Tasks score 50 points of 100 higher (95%" in text
+    assert "Worse" in text and "Tasks score 50 points higher (95%" in text
 
 
 def test_a_sure_and_large_rise_in_cost_with_no_gain_is_the_headline():
@@ -93,4 +103,4 @@ def test_an_arm_that_explores_is_named_with_its_model_and_set_apart():
     cells = [cell(f"t{n}", a, **{"fixed": 2} | own) for n in range(8) for a, own in arms.items()]
     text = report.comment(conclude(run(cells, arms=records)))
     assert "Better" in text.splitlines()[0]
-    assert "Not part of the verdict: `cheap` (`small`) does worse than `base`." in text
+    assert "The extra arm `cheap` (`small`) does worse than `base`." in text

@@ -62,7 +62,7 @@ def test_a_new_rule_is_found_with_no_configuration_and_a_later_push_gets_the_sam
         assert "adds about 15 tokens to every request" in page.text
         assert list(page.rows("A violation")[0].values())[1:] == [
             "now followed",
-            'shop/hello.py: print("hello")',
+            'in base: shop/hello.py: print("hello")',
             "0 of 8",
             "8 of 8",
         ]

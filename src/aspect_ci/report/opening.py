@@ -51,7 +51,9 @@ def _about_rules(lead: Lead) -> str:
         return f"{len(some)} of {pronoun} {len(meant)} rules"
 
     if found.because[:1] == ("rule",) and found.verdict == "worse":
-        return f"the model now follows {count(len(lead.slipped), 'rule')} of the KB less often"
+        first, *more = lead.slipped
+        others = f" and {count(len(more), 'other rule')}" if more else ""
+        return f"the model now follows {rule_lines.quoted(first, 60)}{others} less often"
     if found.because[:1] == ("rule",):
         risen = [rule for rule in meant if rule.finding == "now_followed"]
         if all(map(rule_lines.in_full, risen)):
@@ -80,9 +82,10 @@ def _claim(figures: Figures, found: Comparison) -> tuple[str, ...]:
 
 
 def _caveat(lead: Lead) -> str:
-    """What a verdict other than `worse` would hide. It completes "The change …"."""
+    """What a verdict other than `worse` would hide. It follows the later arm's name."""
     if new := len(lead.new_failures):
-        return f"causes {count(new, 'new failure')}"
+        kind = "new failure" if lead.head.catastrophic else "new regression"
+        return f"causes {count(new, kind)}"
     if lead.given_up:
         return f"removes {count(len(lead.given_up), 'rule')} that the model then follows less"
     if lead.dearer_by and lead.comparison.verdict != "better":
@@ -102,12 +105,16 @@ def _judged(lead: Lead) -> Title:
         return Title("No verdict", (WITHHELD[found.withheld], *scope, "."))
     claim = (about_rules,) if about_rules else _claim(figures, found)
     if caveat and found.verdict == "better":
-        return Title("Caution", (*claim, *scope, f", but the change {caveat}."))
+        gain = about_rules or "tasks score higher"
+        return Title("Caution", (name(found.b), f" {caveat}, though {gain}", *scope, "."))
     if caveat:
         scope = () if lead.new_failures else scope  # they are counted over all models
         return Title("Caution", (name(found.b), f" {caveat}", *scope, "."))
-    steady = about_rules and not found.because
-    return Title("No effect seen" if steady else found.verdict.capitalize(), (*claim, *scope, "."))
+    label = found.verdict.capitalize()
+    if about_rules and not found.because:
+        ignored = any(rule.finding == "ignored" for rule in lead.meant)
+        label = "Caution" if ignored else "No effect seen"
+    return Title(label, (*claim, *scope, "."))
 
 
 def _unreached(figures: Figures) -> bool:
@@ -132,17 +139,17 @@ def title(figures: Figures) -> Title:
 def _disagreement(lead: Lead) -> str:
     found, net = lead.comparison, lead.head.net_tests or 0
     if lead.new_failures and net > 0 and found.verdict != "worse":
-        return "Net tests are up because the tests that it fixes outnumber those that it breaks."
+        return "They are up because it fixes more tests than it breaks."
     if {"better": 1, "worse": -1}.get(verdict_of(found), 0) * net >= 0:
         return ""
     if found.because == ("rule",):
-        return "Net tests point the other way, but tests did not decide this: the rule did."
+        return "They point against the verdict, but the rule decided it."
     if found.verdict == "worse" and "breaks" in found.because:
         return (
-            "Net tests point the other way, but fixing some tests does not excuse breaking others."
+            "They point against the verdict, but fixing some tests does not excuse breaking others."
         )
     return (
-        "Net tests point the other way because they count every test, so a few answers can sway "
+        "They point against the verdict because they count every test, so a few answers can sway "
         "them. The verdict counts each task once."
     )
 
@@ -173,9 +180,10 @@ def _next_step(lead: Lead) -> str:
     if lead.given_up:
         return f"{take} only if you mean to give up what the removed text asked for."
     if found.verdict == "better":
-        worth = f", if the gain is worth {lead.dearer_by:,}% more" if lead.dearer_by else ""
+        terms = [f"the gain is worth {lead.dearer_by:,}% more"] if lead.dearer_by else []
+        terms += [] if lead.rules_out_harm else ["your own review finds no harm"]
         advice = f" {rule_lines.ADVICE['ignored']}" if "ignored" in findings else ""
-        return f"{take}{worth}.{advice}"
+        return f"{take}{', if ' if terms else ''}{' and '.join(terms)}.{advice}"
     if lead.dearer_by:
         return f"{take} only if it does something that these tasks can't show."
     if "ignored" in findings:
@@ -186,7 +194,7 @@ def _next_step(lead: Lead) -> str:
         return "Go by your own review, or add an agent to the suite's models to check the rule."
     if lead.rules_out_harm:
         return f"Nothing here speaks against {'merging' if run.base else clip(found.b, 40)}."
-    return "Go by your own review: this run shows no gain, and could miss sizeable harm."
+    return "Go by your own review, or run more tasks: these show no gain, and could miss harm."
 
 
 def _other_arms(figures: Figures) -> list[Block]:
@@ -198,17 +206,27 @@ def _other_arms(figures: Figures) -> list[Block]:
         for c in figures.run.comparisons
         if (c.a, c.b) in exploring and verdict_of(c) in ("better", "worse")
     ]
-    return [
-        Paragraph(
-            (
-                "Not part of the verdict: ",
-                *_claim(figures, c),
-                *((" with ", name(c.model)) if figures.models[1:] else ()),
-                ".",
-            )
-        )
-        for c in found[:_MOST_ASIDE]
-    ]
+    alike: dict[tuple[str, ...], list[str]] = {}
+    for comparison in found:
+        alike.setdefault(_claim(figures, comparison), []).append(comparison.model)
+    blocks: list[Block] = []
+    for claim, models in list(alike.items())[:_MOST_ASIDE]:
+        scope = (" with ", *wording.some(models)) if len(models) < len(figures.models) else ()
+        why = ". The config sets it up as a separate trial, so it is no part of the verdict."
+        blocks.append(Paragraph(("The extra arm ", *claim, *scope, why)))
+    return blocks
+
+
+def _key(figures: Figures) -> list[Block]:
+    """What the figures at the top mean."""
+    if not any(found.tasks and not found.withheld for found in figures.run.comparisons):
+        return []
+    penalty = "less 100" if figures.run.scale == 1 else "or 0"
+    key = (
+        "An answer's score, in points, is the percentage of its task's target tests that it fixes, "
+        f"{penalty} if it breaks any test. Net tests are those fixed minus those broken."
+    )
+    return [Paragraph(key, small=True)]
 
 
 def _next(line: Line) -> Paragraph:
@@ -241,12 +259,12 @@ def answers(figures: Figures) -> list[Block]:
     if lead and figures.models[1:]:
         model = (", with ", name(lead.comparison.model), " (test counts are of all models):")
         blocks.append(Paragraph((*wording.pair(lead.tally), *model)))
-    elif figures.tallies[1:]:
+    elif figures.tallies[1:] and name(figures.tallies[0].arms[-1]) not in title(figures).sentence:
         blocks.append(Paragraph((*wording.pair(figures.tallies[0]), ":")))
     blocks.append(
         Bullets([(Strong(ask), " ", *spans(text)) for ask, text in asked.items() if text])
     )
-    if lead:
-        why = _disagreement(lead) if judged else ""
-        blocks += [*([Paragraph(why)] if why else []), _next(_next_step(lead))]
-    return [*blocks, *_other_arms(figures)]
+    blocks += [_next(_next_step(lead))] if lead else []
+    if (judged or not lead) and (net := questions.net_tests(figures)):
+        blocks.append(Paragraph((*net, " ", _disagreement(lead) if lead else "")))
+    return [*blocks, *_other_arms(figures), *_key(figures)]

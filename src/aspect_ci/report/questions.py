@@ -1,5 +1,7 @@
 """The answers to a reviewer's three questions."""
 
+from math import ceil
+
 from aspect_ci.compare.headline import headline_of
 from aspect_ci.compare.regressions import Regression
 from aspect_ci.compare.tally import Figures
@@ -39,7 +41,7 @@ def _score_sentence(lead: Lead) -> str:
     moved = "the same"
     if found.effect:
         way = "higher" if found.effect > 0 else "lower"
-        moved = f"{points(abs(found.effect), sign=False)} points of 100 {way}"
+        moved = f"{points(abs(found.effect), sign=False)} points {way}"
     sure = _CHANCE if found.effect and not lead.score_moves else ""
     return f"Tasks score {moved}{sure} ({wording.interval(found)})."
 
@@ -51,7 +53,7 @@ def _rules_answer(rules: list[RuleResult]) -> str:
         followed = findings <= {"now_followed", "already_followed"}
         return "Yes. " if followed and all(map(rule_lines.in_full, held)) else "In part. "
     if findings == {"already_followed"}:
-        return "The model did so anyway. "
+        return "It makes no difference. "
     if findings and findings <= {"ignored", "no_longer_followed"}:
         return "No. "
     return "Can't tell. " if findings else ""
@@ -62,9 +64,11 @@ def does_what_it_says(lead: Lead) -> str:
     rules = [rule for rule in lead.rules if rule.change != "kept"]
     gain = lead.score_moves > 0
     if not rules:
-        answer = "It helps." if gain else "No gain shows."
-        score = [_score_sentence(lead)] if lead.score_moves >= 0 else []  # a loss is told as harm
-        return " ".join([answer, *score, "No edited rule was checked."])
+        adds_rules = any(edit.kind == "rules" for edit in lead.figures.run.edits.values())
+        unchecked = " None of its rules was checked." if adds_rules else ""
+        if lead.score_moves < 0:  # the next answer has the figures
+            return f"It makes the model do worse on tasks.{unchecked}"
+        return f"{'It helps.' if gain else 'No gain shows.'} {_score_sentence(lead)}{unchecked}"
     left = len(rules) - _MOST_NAMED
     rest = [f"The table has {count(left, 'more rule')}."] if left > 0 else []
     tie = not found.because and wording.no_room(found, lead.tally)
@@ -91,6 +95,8 @@ def _harms(lead: Lead) -> list[str]:
         harms.append("A rule that it edits is followed less. ")
     if lead.score_moves < 0:
         harms.append(f"{_score_sentence(lead)} ")
+        if (shift := found.breaking) and shift.b <= shift.a:
+            harms.append("Answers fix less; they break tests no more often. ")
     if "breaks" in found.because and (shift := found.breaking):
         harms.append(f"{shift.b:.0%} of answers break a test, up from {shift.a:.0%}. ")
     if "guards" in found.because and (shift := found.guards):
@@ -100,13 +106,15 @@ def _harms(lead: Lead) -> list[str]:
 
 def _no_harm(lead: Lead) -> str:
     found = lead.comparison
-    nothing = "No new test failure" if lead.given_up else "Nothing found"
+    nothing = "No new regression" if lead.given_up else "Nothing found"
     if found.interval:
-        loss, tasks = round(-100 * found.interval[0]), count(found.tasks, "task")
+        loss, tasks = ceil(round(-100 * found.interval[0], 6)), count(found.tasks, "task")
         if not lead.rules_out_harm:
-            return f"{nothing}, but {tasks} can't rule out a loss of {loss} points of 100."
-        bound = f"any loss is at most {count(loss, 'point')} of 100" if loss > 0 else "no loss"
-        return f"{nothing} on {tasks}: {bound}, at 95% confidence."
+            return f"Can't tell. {nothing}, but {tasks} can't rule out a drop of {loss} points."
+        bound = "The score does not drop"
+        if loss > 0:
+            bound = f"Any drop in score is at most {count(loss, 'point')}"
+        return f"{nothing} on {tasks}. {bound}, at 95% confidence."
     if (shift := found.breaking) and not found.tasks:
         return (
             f"{nothing} on {count(shift.tasks, 'probe')}, which have no hidden tests: "
@@ -115,8 +123,11 @@ def _no_harm(lead: Lead) -> str:
     return "Too few tasks ran to tell."
 
 
-def _net_tests(figures: Figures, net: float) -> tuple[str, ...]:
+def net_tests(figures: Figures) -> tuple[str, ...]:
     """Stressed only if chance does not explain it."""
+    net = headline_of(figures).net_tests
+    if net is None:
+        return ()
     tally = figures.tallies[0]
     interval = tally.net_interval
     sure = interval is not None and round(interval[0]) * round(interval[1]) > 0
@@ -128,9 +139,9 @@ def _net_tests(figures: Figures, net: float) -> tuple[str, ...]:
         details.append(f"{number(unfinished, sign=True)} from answers that did not load or finish")
     more = f" ({'; '.join(details)})" if details else ""
     if not net:
-        return (f"No change in net tests{more}",)
+        return (f"No change in net tests{more}.",)
     figure = number(net, sign=True)
-    return Strong(figure) if sure else figure, " net tests", "" if sure else _CHANCE, more
+    return Strong(figure) if sure else figure, " net tests", "" if sure else _CHANCE, f"{more}."
 
 
 def breaks_anything(figures: Figures, lead: Lead | None) -> Line:
@@ -148,10 +159,8 @@ def breaks_anything(figures: Figures, lead: Lead | None) -> Line:
         harms = _harms(lead)
         found = harms or lead.comparison.verdict == "worse"
         answer = ["Yes. ", *harms] if found else [f"{_no_harm(lead)} "]
-    counts = [span for figure in new for span in (figure, " · ")]
-    if head.net_tests is None or (lead and lead.comparison.withheld):
-        return (*answer, *counts[:-1])
-    return (*answer, *counts, *_net_tests(figures, head.net_tests), ".")
+    counts = [span for figure in new for span in (" and ", figure)][1:]
+    return (*answer, "In all: ", *counts, ".") if counts else tuple(answer)
 
 
 def costs(figures: Figures, lead: Lead | None) -> str:
@@ -167,7 +176,8 @@ def costs(figures: Figures, lead: Lead | None) -> str:
             amounts = f"{dollars(shift.a)} before and {dollars(shift.b)} after"
             sentences.append(f"A task costs {amounts} ({change}).")
     if run.spent is not None and (run.cells or run.spent):
-        sentences.append(f"This run spent {dollars(run.spent)}.")
+        purpose = " on reading the edit" if run.edits and not run.cells else ""
+        sentences.append(f"This run spent {dollars(run.spent)}{purpose}.")
     elif any(cell.tokens or cell.served_by for cell in run.cells):  # a model was called
         sentences.append("This run spent an unknown amount.")
     return " ".join(sentences)

@@ -59,14 +59,19 @@ def _table(figures: Figures, rules: Sequence[RuleResult], limits: Limits) -> lis
     repos = len({rule.repo for rule in figures.run.rules}) > 1
 
     def row(rule: RuleResult) -> list[Line]:
-        words = finding(rule)
+        compared = figures.comparison(rule.model, (rule.a, rule.b))
+        words = "not judged" if compared and compared.withheld else finding(rule)
+        earlier = rule.violation and rule.b in rule.counts and not rule.counts[rule.b].violated
         place = {"removed": " (removed)", "kept": " (not edited)"}.get(rule.change, "")
         decided = rule.finding in ("now_followed", "no_longer_followed")
         return [
             (*([name(rule.repo), " "] if repos else []), quoted(rule, limits.width * 2), place),
             *([name(rule.model)] if several else []),
             Strong(words) if decided else words,
-            Code(clip(rule.violation, limits.width)),
+            (
+                *(("in ", name(rule.a), ": ") if earlier else ()),
+                Code(clip(rule.violation, limits.width)),
+            ),
             share(rule, rule.a),
             share(rule, rule.b),
         ]
@@ -85,12 +90,9 @@ def rule_tables(figures: Figures, limits: Limits) -> list[Block]:
         if shown:
             arms = (": ", *pair(tally)) if figures.tallies[1:] else ()
             blocks += [Heading(("Rules", *arms)), *_table(figures, shown, limits)]
-            advice = (ADVICE.get(rule.finding) for rule in shown if rule.held)
             key = "Answers that follow the rule, of those that exercise it."
-            blocks.append(
-                Paragraph(" ".join([key, *filter(None, dict.fromkeys(advice))]), small=True)
-            )
+            blocks.append(Paragraph(key, small=True))
         if rest:
-            title = f"{count(len(rest), 'other rule')}: none moved beyond chance"
+            title = f"No clear change in {count(len(rest), 'other rule')}"
             blocks.append(Fold(title, _table(figures, rest, limits.unfolded())))
     return blocks

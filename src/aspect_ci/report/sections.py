@@ -33,7 +33,9 @@ def notices(figures: Figures, limits: Limits) -> list[Block]:
     blocks = limits.unfolded().bullets(notes, "note")
     if figures.missing:
         arms = Counter(cell.arm for cell in figures.missing).most_common(limits.rows)
-        where = [span for arm, n in arms for span in (", ", f"{n:,} in ", name(arm))][1:]
+        sizes = Counter(cell.arm for cell in run.cells)
+        shares = [(", ", f"{n:,} of {sizes[arm]:,} in ", name(arm)) for arm, n in arms]
+        where = [span for one in shares for span in one][1:]
         share = f"{len(figures.missing):,} of {count(len(run.cells), 'cell')} missing"
         reason, _ = Counter(cell.reason for cell in figures.missing).most_common(1)[0]
         why = (" Most common cause: ", limits.code(reason)) if reason.strip() else ()
@@ -114,9 +116,6 @@ def results(figures: Figures, limits: Limits, upright: bool = False) -> list[Blo
     key += " in both arms." if len(figures.arms) > 1 else "."
     if any(cell.uncached_cost is not None for cell in figures.run.cells):
         key += " Cost is at uncached prices."
-    if figures.run.comparisons:
-        penalty = "less 100" if figures.run.scale == 1 else "and 0"
-        key += f" Points are the percentage of target tests fixed, {penalty} for breaking anything."
     if any(task.probe for task in figures.run.tasks):
         key += " A probe has no target tests, and is resolved if it breaks nothing."
     key = f"{clip(figures.run.choice, 1000)} {key}".strip()

@@ -14,12 +14,6 @@ WITHHELD = {
     "missing": "too many answers are missing to judge",
     "unread": "the changed text never reached the model",
 }
-_CAUSES = {
-    "score": "the score",
-    "breaks": "broken tests",
-    "guards": "the score of other tasks",
-    "rule": "a rule",
-}
 
 
 def name(text: str) -> Code:
@@ -87,8 +81,10 @@ def _effect(comparison: Comparison, tally: Tally) -> Line:
         text += f" On {count(shift.tasks, 'other task')}, kept as a guard: {guards}."
     if (shift := comparison.breaking) and (shift.a or shift.b):
         text += f" Answers that break a test: {shift.a:.0%} → {shift.b:.0%} ({p_value(shift.p)})."
-    causes = " and ".join(_CAUSES[cause] for cause in comparison.because)
-    return Strong(verdict_of(comparison).capitalize()), f"{causes and ' by '}{causes}. {text}"
+    why = ""
+    if comparison.because == ("rule",):
+        why = f", as a rule is followed {'more' if comparison.verdict == 'better' else 'less'}"
+    return Strong(verdict_of(comparison).capitalize()), f"{why}. {text}"
 
 
 def _shifts(comparison: Comparison) -> list[Line]:
