@@ -108,7 +108,7 @@ def test_requirements_files_and_an_install_that_fails(shop):
     assert (shop.last.tasks[0].passing, shop.last.tasks[0].flaky) == (7, ())
     shop.write({"requirements/base.txt": "six==1.15.0\nsix==1.14.0\n"})
     result = shop.cli("run", *shop.record(good=FIX))
-    assert (result.code, "six==1.14.0" in result.err) == (2, True)
+    assert (result.code, "six==1.14.0" in result.err) == (3, True)
 
 
 @pytest.fixture

@@ -5,6 +5,7 @@ import pytest
 import yaml
 from support.fake_models import FakeModels
 from support.old_bench import FIXED, MARKED, OLD, commit, make_checkout, whole_file, write
+from support.reader import role_of
 
 from aspect_ci.authoring.importer import Choices, convert, write_new
 from aspect_ci.common.errors import InputError
@@ -67,7 +68,8 @@ def test_import_then_run_with_the_old_habits(shop, old):
     assert {call.model for call in models.requests} == {"gpt-4o"}
     prompts = "".join(call.prompt for call in models.requests)
     assert "Apply the discount, in €." in prompts and "Be brief." in prompts
-    assert all("def can_edit" in call.prompt for call in models.requests)
+    tasks = [call.prompt for call in models.requests if role_of(call.prompt) == "task"]
+    assert len(tasks) == 4 and all("def can_edit" in prompt for prompt in tasks)
     for absent in ("earlier answer", "Left out.", "Whole files.", "Not the request", "test_half"):
         assert absent not in prompts
 

@@ -138,7 +138,8 @@ def test_installing_gets_index_settings_and_nothing_else_of_the_users(shop, tmp_
         (home / ".config/uv/uv.toml").write_text(settings)
         home.chmod(0o555)
         before = sorted(home.rglob("*"))
-        result = shop.cli("init", "--no-workflows", env=SECRETS | {"HOME": str(home)})
+        homes = {"HOME": str(home), "RUSTUP_HOME": str(shop.folder / "rustup")}
+        result = shop.cli("init", "--no-workflows", env=SECRETS | homes)
     assert (result.code, "1 tests pass" in result.out) == (0, True), result.out + result.err
     assert (sorted(home.rglob("*")), (shop.root / "shop/cart.py").exists()) == (before, True)
 

@@ -80,11 +80,15 @@ def _compiled_libraries(packages: Path) -> list[str]:
     return [command for name, command in commands.items() if (packages / name).is_dir()]
 
 
+class NeedsSandbox(InputError):
+    """A fault of the command line, which no second try can mend."""
+
+
 def workplace(
     environment: Environment, runner: RunnerSpec, cache: Path, scratch: Path, isolation: Isolation
 ) -> Workplace:
     if runner.services and isolation == "none":
-        raise InputError(
+        raise NeedsSandbox(
             f"repos.{environment.repo}.services: each cell's servers need the sandbox's private "
             "network. Run without --no-sandbox."
         )

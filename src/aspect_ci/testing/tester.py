@@ -14,7 +14,7 @@ from aspect_ci.records.suite import Files, Task
 from aspect_ci.sandbox.agent_host import Left, Visit, Watch, host
 from aspect_ci.sandbox.bubblewrap import Isolation
 from aspect_ci.sandbox.environment import Environments
-from aspect_ci.sandbox.launch import workplace
+from aspect_ci.sandbox.launch import NeedsSandbox, workplace
 from aspect_ci.sandbox.slots import Slots
 from aspect_ci.sandbox.workers import Pool, WorkerFailed
 from aspect_ci.testing import diagnose
@@ -131,6 +131,8 @@ class Tester:
             prepared = await self._prepare(task, solution, cold=False)
             if await self._needs_cold(prepared):
                 prepared = await self._prepare(task, solution, cold=True)
+        except NeedsSandbox:
+            raise
         except (InputError, Unavailable, WorkerFailed) as error:
             return PreparedTask(task, unavailable=str(error))
         prepared.problem = prepared.problem or diagnose.task_problem(prepared)
