@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Literal
 
 from aspect_ci.edits import without_each_hunk
-from aspect_ci.pipeline.baselines import solution_of
+from aspect_ci.pipeline.untouched import solution_of
 from aspect_ci.records.suite import Task
 
 Texts = dict[str, str]

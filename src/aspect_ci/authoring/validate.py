@@ -11,8 +11,8 @@ from aspect_ci.common.file_roles import is_prose
 from aspect_ci.common.progress import Progress
 from aspect_ci.edits import without_each_hunk
 from aspect_ci.pipeline.arm_text import prompt_kb
-from aspect_ci.pipeline.baselines import baseline_of
 from aspect_ci.pipeline.requests import render_prompts
+from aspect_ci.pipeline.untouched import prepare_task
 from aspect_ci.records.suite import Files, Repo, Suite, Task
 from aspect_ci.testing import PreparedTask, Tester, WorkerFailed, targets
 
@@ -87,7 +87,7 @@ async def prove(
     prepared = (
         PreparedTask(task, problem=task.problem)
         if task.problem
-        else await baseline_of(tester, task)
+        else await prepare_task(tester, task)
     )
     if prepared.groups:
         states = list(prepared.groups[0].untouched.tests.values())

@@ -14,11 +14,11 @@ from aspect_ci.common.concurrent import Counted, task_group
 from aspect_ci.common.errors import InputError
 from aspect_ci.common.progress import progress_display
 from aspect_ci.edits import read_answer
-from aspect_ci.pipeline.baselines import scope_of
 from aspect_ci.pipeline.plan import Plan
 from aspect_ci.pipeline.record import build_run, empty_run, left_out_notes
 from aspect_ci.pipeline.rule_checks import Submission, judged_rules
 from aspect_ci.pipeline.source import AnswerSource, NoKey, bill_of, read_and_aim, source_for
+from aspect_ci.pipeline.untouched import scope_of
 from aspect_ci.records.answer import Answer
 from aspect_ci.records.base import CellId, TaskKey
 

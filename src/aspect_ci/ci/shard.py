@@ -9,11 +9,11 @@ from aspect_ci.ci.folder import JobFolder, Manifest, Shard
 from aspect_ci.ci.handoff import load_plan
 from aspect_ci.common.progress import progress_display
 from aspect_ci.common.scratch import scratch_folder
-from aspect_ci.pipeline.baselines import baselines_of, tester_for
 from aspect_ci.pipeline.cells import score_cells, unscorable
 from aspect_ci.pipeline.plan import Plan
 from aspect_ci.pipeline.record import TaskResult
 from aspect_ci.pipeline.source import AnswerSource
+from aspect_ci.pipeline.untouched import prepare_tasks, tester_for
 from aspect_ci.records.base import TaskKey
 from aspect_ci.testing import Tester
 
@@ -44,8 +44,8 @@ class OwnShard:
         with progress_display() as progress:
             async with self.tester() as tester:
                 tasks = (self.plan.tasks[key] for key in self.part.tasks)
-                baselines = await baselines_of(tester, tasks, progress)
-        return list(unscorable(self.plan, baselines).values())
+                all_prepared = await prepare_tasks(tester, tasks, progress)
+        return list(unscorable(self.plan, all_prepared).values())
 
     async def score(self, keys: Iterable[TaskKey], source: AnswerSource) -> list[TaskResult]:
         with progress_display() as progress:

@@ -8,12 +8,12 @@ from aspect_ci.answers import Asker, Request, import_sdk, sdks_needed
 from aspect_ci.common.concurrent import Counted, task_group
 from aspect_ci.common.progress import Progress
 from aspect_ci.edits import read_answer
-from aspect_ci.pipeline.baselines import baselines_of, scope_of
 from aspect_ci.pipeline.plan import Plan
 from aspect_ci.pipeline.record import TaskResult, left_out_notes
 from aspect_ci.pipeline.repairs import feedback_on, merge_tries
 from aspect_ci.pipeline.rule_checks import RuleChecker, Submission
 from aspect_ci.pipeline.source import AnswerSource
+from aspect_ci.pipeline.untouched import prepare_tasks, scope_of
 from aspect_ci.records.answer import Answer, Change, Turn, Unusable
 from aspect_ci.records.base import TaskKey
 from aspect_ci.records.run import Cell, TaskRecord
@@ -49,13 +49,13 @@ async def score_cells(
         for name in sdks:  # a second each, in which the cores would otherwise be idle
             group.create_task(asyncio.to_thread(import_sdk, name))
         tasks = (plan.tasks[key] for key in (plan.tasks if keys is None else keys))
-        baselines = await baselines_of(tester, tasks, progress)
-        unscored = unscorable(plan, baselines)
-        usable = {b.task.key: b for b in baselines if b.task.key not in unscored}
+        all_prepared = await prepare_tasks(tester, tasks, progress)
+        unscored = unscorable(plan, all_prepared)
+        usable = {p.task.key: p for p in all_prepared if p.task.key not in unscored}
         if keys is None:  # refuses a repo with no usable task, before anything is paid for
             left_out_notes(plan, unscored.values())
-        for baseline in {b.task.repo: b for b in usable.values() if sdks}.values():
-            group.create_task(tester.get_ready(baseline))
+        for prepared in {p.task.repo: p for p in usable.values() if sdks}.values():
+            group.create_task(tester.get_ready(prepared))
 
         requests = [request for request in plan.requests if request.cell.task_key in usable]
         tried: dict[TaskKey, list[list[_Try]]] = {key: [] for key in usable}
@@ -76,16 +76,16 @@ async def score_cells(
     return [*unscored.values(), *scored]
 
 
-def unscorable(plan: Plan, baselines: Iterable[PreparedTask]) -> dict[TaskKey, TaskResult]:
+def unscorable(plan: Plan, all_prepared: Iterable[PreparedTask]) -> dict[TaskKey, TaskResult]:
     """The results of the tasks whose tests can't judge an answer."""
     found = {}
-    for baseline in baselines:
-        task = baseline.task
-        if baseline.unavailable:
-            found[task.key] = missing_task(plan, task.key, baseline.unavailable)
-        elif baseline.problem:
+    for prepared in all_prepared:
+        task = prepared.task
+        if prepared.unavailable:
+            found[task.key] = missing_task(plan, task.key, prepared.unavailable)
+        elif prepared.problem:
             record = TaskRecord(repo=task.repo, id=task.id)
-            found[task.key] = TaskResult(task=record, problem=baseline.problem)
+            found[task.key] = TaskResult(task=record, problem=prepared.problem)
     return found
 
 
@@ -132,22 +132,22 @@ def _may_repair(request: Request, source: AnswerSource) -> bool:
 
 
 async def _tries(
-    tester: Tester, baseline: PreparedTask, request: Request, answer: Answer, source: AnswerSource
+    tester: Tester, prepared: PreparedTask, request: Request, answer: Answer, source: AnswerSource
 ) -> list[_Try]:
     """The first try, and then one for each repair turn that is needed."""
     tries: list[_Try] = []
     while True:
-        edit = read_answer(answer, scope_of(baseline.task))
+        edit = read_answer(answer, scope_of(prepared.task))
         trial = (
             Trial()
             if isinstance(edit, Unusable)
-            else await tester.trial(baseline, edit.files, request.cell.sample)
+            else await tester.trial(prepared, edit.files, request.cell.sample)
         )
         tries.append(_Try(request, answer, edit, trial))
         if not _may_repair(request, source) or len(tries) == request.model.most_turns:
             return tries
         try:
-            feedback = await feedback_on(tester, baseline, answer, edit)
+            feedback = await feedback_on(tester, prepared, answer, edit)
         except WorkerFailed as failure:
             return [*tries[:-1], replace(tries[-1], trial=Trial(missing=str(failure)))]
         if not feedback:
@@ -159,12 +159,12 @@ async def _tries(
 
 def _score_task(
     plan: Plan,
-    baseline: PreparedTask,
+    prepared: PreparedTask,
     tried: list[list[_Try]],
     source: AnswerSource,
     notes: Iterable[str],
 ) -> TaskResult:
-    record, scores = score(baseline, [one.trial for tries in tried for one in tries])
+    record, scores = score(prepared, [one.trial for tries in tried for one in tries])
     in_order, cells = iter(scores), []
     for tries in tried:
         request, work = tries[0].request, tries[0].answer.work
@@ -175,7 +175,7 @@ def _score_task(
 
             cell = with_relay_facts(plan, cell, work)
         cells.append(cell)
-    return TaskResult(task=record, notes=(*baseline.notes, *notes), cells=tuple(cells))
+    return TaskResult(task=record, notes=(*prepared.notes, *notes), cells=tuple(cells))
 
 
 def answer_fields(answer: Answer) -> dict[str, object]:

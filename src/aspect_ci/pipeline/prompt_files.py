@@ -6,9 +6,9 @@ from aspect_ci.answers import Request, recorded_answer
 from aspect_ci.edits import read_answer
 from aspect_ci.history.entry import History
 from aspect_ci.pipeline.aiming import aim, read_kb
-from aspect_ci.pipeline.baselines import scope_of
 from aspect_ci.pipeline.plan import Plan
 from aspect_ci.pipeline.rule_checks import Submission
+from aspect_ci.pipeline.untouched import scope_of
 from aspect_ci.records.answer import Answer
 
 

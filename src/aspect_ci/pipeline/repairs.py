@@ -13,14 +13,14 @@ _AGAIN = (
 
 
 async def feedback_on(
-    tester: Tester, baseline: PreparedTask, answer: Answer, edit: Change | Unusable
+    tester: Tester, prepared: PreparedTask, answer: Answer, edit: Change | Unusable
 ) -> str:
     """Empty if there is nothing to repair. Raises WorkerFailed."""
     if answer.ending in ("missing", "refused"):
         return ""
     if isinstance(edit, Unusable):
         return f"Your answer could not be applied. {edit.reason}\n\n{_AGAIN}"
-    breaks = await visible_breaks(tester, baseline, edit.files)
+    breaks = await visible_breaks(tester, prepared, edit.files)
     if not breaks:
         return ""
     lines = [f"- {test}: {message}" for test, message in list(breaks.items())[:_MOST_TESTS]]

@@ -29,10 +29,10 @@ async def _run(
 ) -> Run:
     # Imported late: most pull requests leave the KB alone, and never get here.
     from aspect_ci.history.branch import fetched_history
-    from aspect_ci.pipeline.baselines import tester_for
     from aspect_ci.pipeline.cells import score_cells
     from aspect_ci.pipeline.plan import make_plan
     from aspect_ci.pipeline.source import bill_of, read_and_aim, source_for
+    from aspect_ci.pipeline.untouched import tester_for
 
     plan = make_plan(project, suite, options)
     if not plan.suite.repos:

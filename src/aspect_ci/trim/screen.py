@@ -14,11 +14,11 @@ from aspect_ci.pipeline.aiming.budget import cost_of, rounds_that_fit
 from aspect_ci.pipeline.aiming.concerns import NewNames, is_concerned, tasks_for, with_places
 from aspect_ci.pipeline.aiming.reading import ANY_EDIT, Ask, with_whole_kb
 from aspect_ci.pipeline.aiming.rounds import RULE_TASKS
-from aspect_ci.pipeline.baselines import tester_for
 from aspect_ci.pipeline.cells import score_cells
 from aspect_ci.pipeline.plan import Plan, plan_cells
 from aspect_ci.pipeline.record import build_run
 from aspect_ci.pipeline.source import ask_with_key, bill_of, source_for
+from aspect_ci.pipeline.untouched import tester_for
 from aspect_ci.records.base import CellId
 from aspect_ci.records.run import Contrast, Run
 from aspect_ci.records.suite import Repo, Task

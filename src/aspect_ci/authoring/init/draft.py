@@ -14,8 +14,8 @@ from aspect_ci.authoring.init.remedies import Settings, remedies
 from aspect_ci.common.file_roles import kb_patterns
 from aspect_ci.common.git import git
 from aspect_ci.common.store import cache_dir
-from aspect_ci.pipeline.baselines import tester_for
 from aspect_ci.pipeline.options import RunOptions
+from aspect_ci.pipeline.untouched import tester_for
 from aspect_ci.records.suite import RunnerSpec, Task
 from aspect_ci.sandbox.recipe.folder import Folder
 from aspect_ci.suite import Config, Project, RepoTasks, TaskFile, snapshots_for

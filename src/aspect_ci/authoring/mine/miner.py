@@ -22,7 +22,7 @@ from aspect_ci.common.errors import AspectError, InputError
 from aspect_ci.common.file_roles import agent_file
 from aspect_ci.common.progress import Progress
 from aspect_ci.common.store import write_atomically
-from aspect_ci.pipeline.baselines import solution_of
+from aspect_ci.pipeline.untouched import solution_of
 from aspect_ci.records.model import ModelSpec
 from aspect_ci.records.suite import Repo, Task
 from aspect_ci.suite import Project, RepoTasks, TaskFile, snapshots_for

@@ -45,8 +45,8 @@ def command(
     from aspect_ci.common.log_text import log_text
     from aspect_ci.common.progress import progress_display
     from aspect_ci.common.scratch import scratch_folder
-    from aspect_ci.pipeline.baselines import tester_for
     from aspect_ci.pipeline.options import RunOptions
+    from aspect_ci.pipeline.untouched import tester_for
     from aspect_ci.suite import chosen_repos, open_project
 
     project = open_project(config)

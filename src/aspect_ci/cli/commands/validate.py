@@ -26,8 +26,8 @@ def command(
     from aspect_ci.common.log_text import log_text
     from aspect_ci.common.progress import progress_display
     from aspect_ci.common.scratch import scratch_folder
-    from aspect_ci.pipeline.baselines import tester_for
     from aspect_ci.pipeline.options import RunOptions
+    from aspect_ci.pipeline.untouched import tester_for
     from aspect_ci.report.tables import plain_table
     from aspect_ci.suite import load_suite, open_project
     from aspect_ci.suite.load import no_tasks

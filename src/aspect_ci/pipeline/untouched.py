@@ -41,7 +41,7 @@ def solution_of(task: Task) -> Files | None:
     return change.files
 
 
-async def baseline_of(tester: Tester, task: Task) -> PreparedTask:
+async def prepare_task(tester: Tester, task: Task) -> PreparedTask:
     try:
         solution = solution_of(task)
     except InputError as error:
@@ -49,8 +49,8 @@ async def baseline_of(tester: Tester, task: Task) -> PreparedTask:
     return await tester.prepare(task, solution)
 
 
-async def baselines_of(
+async def prepare_tasks(
     tester: Tester, tasks: Iterable[Task], progress: Progress
 ) -> list[PreparedTask]:
-    work = (baseline_of(tester, task) for task in tasks)
+    work = (prepare_task(tester, task) for task in tasks)
     return await all_of(work, progress, "Testing tasks untouched")
