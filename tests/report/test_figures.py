@@ -139,7 +139,10 @@ def test_one_catastrophe_is_shown_but_is_not_new():
     ]
     assert report.headline(run(cells)).catastrophic == 0
     assert "a.py:3" in report.comment(run(cells))
-    assert "−18 from answers that did not load" in report.comment(run(cells))
+    assert (
+        "−18 from answers that did not load or finish: 1 of 2 before, 2 of 2 after"
+        in report.comment(run(cells))
+    )
 
 
 @pytest.mark.parametrize("seed", range(5))

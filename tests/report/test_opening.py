@@ -103,4 +103,9 @@ def test_an_arm_that_explores_is_named_with_its_model_and_set_apart():
     cells = [cell(f"t{n}", a, **{"fixed": 2} | own) for n in range(8) for a, own in arms.items()]
     text = report.comment(conclude(run(cells, arms=records)))
     assert "Better" in text.splitlines()[0]
-    assert "The extra arm `cheap` (`small`) does worse than `base`." in text
+    assert f"The extra arm `cheap` (`small`) does worse than `base` (`{MODEL}`)." in text
+
+
+def test_a_lower_score_is_told_apart_from_broken_tests():
+    assert "no more often, but fixes fewer. Tasks score 25 points lower" in top(head={"fixed": 1})
+    assert "Yes. Tasks score 50 points lower" in top(head={"broken": 1})

@@ -69,16 +69,22 @@ def _about_rules(lead: Lead) -> str:
     return ""
 
 
-def _arm(figures: Figures, arm: str, model: str) -> tuple[str, ...]:
-    """With the model that answers for it, if that is what differs."""
-    other = next((a.models.get(model) for a in figures.run.arms if a.name == arm), None)
-    return (name(arm), " (", name(other), ")") if other else (name(arm),)
+def _arms(figures: Figures, found: Comparison) -> list[tuple[str, ...]]:
+    """Each with the model that answers for it, if that differs."""
+    swapped = {arm.name: arm.models.get(found.model) for arm in figures.run.arms}
+    models = {arm: swapped.get(arm) or found.model for arm in (found.a, found.b)}
+    differ = len(set(models.values())) > 1
+    return [
+        (name(arm), " (", name(model), ")") if differ else (name(arm),)
+        for arm, model in models.items()
+    ]
 
 
 def _claim(figures: Figures, found: Comparison) -> tuple[str, ...]:
     cause = next(iter(found.because), "score")
     claim, tail = _CLAIMS[found.verdict if cause in ("score", "rule") else cause]
-    return *_arm(figures, found.b, found.model), claim, name(found.a), tail
+    first, later = _arms(figures, found)
+    return *later, claim, *first, tail
 
 
 def _caveat(lead: Lead) -> str:
@@ -143,7 +149,7 @@ def _disagreement(lead: Lead) -> str:
     if {"better": 1, "worse": -1}.get(verdict_of(found), 0) * net >= 0:
         return ""
     if found.because == ("rule",):
-        return "They point against the verdict, but the rule decided it."
+        return "The verdict rests on how often the model follows the rules, not on this figure."
     if found.verdict == "worse" and "breaks" in found.because:
         return (
             "They point against the verdict, but fixing some tests does not excuse breaking others."
@@ -234,9 +240,7 @@ def _next(line: Line) -> Paragraph:
 
 
 def _unmeasured(figures: Figures) -> list[Block]:
-    edits = figures.run.edits.values()
-    summary = " ".join(dict.fromkeys(clip(edit.summary, 300) for edit in edits if edit.summary))
-    lines = [summary and f"The edit: {summary}", questions.costs(figures, None)]
+    lines = [questions.the_edit(figures), questions.costs(figures, None)]
     blocks: list[Block] = [Paragraph(line) for line in lines if line]
     if _unreached(figures):
         step = "Review it as text. To run the tasks anyway, use "

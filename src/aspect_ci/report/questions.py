@@ -59,16 +59,24 @@ def _rules_answer(rules: list[RuleResult]) -> str:
     return "Can't tell. " if findings else ""
 
 
+def the_edit(figures: Figures) -> str:
+    """In the reader's words."""
+    edits = figures.run.edits.values()
+    summary = " ".join(dict.fromkeys(edit.summary for edit in edits if edit.summary))
+    return summary and f"The edit: {clip(summary, 300)}"
+
+
 def does_what_it_says(lead: Lead) -> str:
     found = lead.comparison
     rules = [rule for rule in lead.rules if rule.change != "kept"]
     gain = lead.score_moves > 0
     if not rules:
         adds_rules = any(edit.kind == "rules" for edit in lead.figures.run.edits.values())
-        unchecked = " None of its rules was checked." if adds_rules else ""
+        answer = f"{'It helps.' if gain else 'No gain shows.'} {_score_sentence(lead)}"
         if lead.score_moves < 0:  # the next answer has the figures
-            return f"It makes the model do worse on tasks.{unchecked}"
-        return f"{'It helps.' if gain else 'No gain shows.'} {_score_sentence(lead)}{unchecked}"
+            answer = "Results get worse."
+        unchecked = "None of its rules was checked." if adds_rules else ""
+        return " ".join(filter(None, (answer, the_edit(lead.figures), unchecked)))
     left = len(rules) - _MOST_NAMED
     rest = [f"The table has {count(left, 'more rule')}."] if left > 0 else []
     tie = not found.because and wording.no_room(found, lead.tally)
@@ -95,8 +103,6 @@ def _harms(lead: Lead) -> list[str]:
         harms.append("A rule that it edits is followed less. ")
     if lead.score_moves < 0:
         harms.append(f"{_score_sentence(lead)} ")
-        if (shift := found.breaking) and shift.b <= shift.a:
-            harms.append("Answers fix less; they break tests no more often. ")
     if "breaks" in found.because and (shift := found.breaking):
         harms.append(f"{shift.b:.0%} of answers break a test, up from {shift.a:.0%}. ")
     if "guards" in found.because and (shift := found.guards):
@@ -136,7 +142,12 @@ def net_tests(figures: Figures) -> tuple[str, ...]:
         ends = " to ".join(number(round(end), sign=True) for end in interval)
         details.append(f"95% interval {ends}")
     if unfinished := round(tally.change("net_unfinished") or 0, 9):
-        details.append(f"{number(unfinished, sign=True)} from answers that did not load or finish")
+        sides = ([s.finished for g in tally.paired for s in g.observed(a)] for a in tally.arms)
+        before, after = (f"{side.count(False):,} of {len(side):,}" for side in sides)
+        details.append(
+            f"{number(unfinished, sign=True)} from answers that did not load or finish: "
+            f"{before} before, {after} after"
+        )
     more = f" ({'; '.join(details)})" if details else ""
     if not net:
         return (f"No change in net tests{more}.",)
@@ -158,7 +169,10 @@ def breaks_anything(figures: Figures, lead: Lead | None) -> Line:
     if lead and not lead.comparison.withheld:
         harms = _harms(lead)
         found = harms or lead.comparison.verdict == "worse"
-        answer = ["Yes. ", *harms] if found else [f"{_no_harm(lead)} "]
+        shift = lead.comparison.breaking
+        fixes_less = len(harms) == 1 and lead.score_moves < 0 and shift and shift.b <= shift.a
+        yes = "It breaks tests no more often, but fixes fewer. " if fixes_less else "Yes. "
+        answer = [yes, *harms] if found else [f"{_no_harm(lead)} "]
     counts = [span for figure in new for span in (" and ", figure)][1:]
     return (*answer, "In all: ", *counts, ".") if counts else tuple(answer)
 

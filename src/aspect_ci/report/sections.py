@@ -65,7 +65,7 @@ def _repo_rows(repo: str, tally: Tally, measures: Sequence[str]) -> list[list[Li
         return rows
     return [
         *rows,
-        ["", Strong("change"), *(Strong(shown(m, tally.change(m), True)) for m in measures)],
+        ["", Strong("change"), *(shown(m, tally.change(m), True) for m in measures)],
     ]
 
 
@@ -99,9 +99,8 @@ def _totals(tally: Tally, limits: Limits, upright: bool) -> list[Block]:
 def results(figures: Figures, limits: Limits, upright: bool = False) -> list[Block]:
     """For each model and pair of arms, the statistics and the table. `upright` suits 80 columns."""
     parts = [part for tally in figures.tallies for part in tally.by("model").items()]
-    if len(parts) > limits.rows:  # what decided the verdict is never among the cut
-        decided = {(found.model, found.b) for found in figures.deciding}
-        parts.sort(key=lambda part: (part[0], part[1].arms[-1]) not in decided)
+    decided = {(found.model, found.b) for found in figures.deciding}
+    parts.sort(key=lambda part: (part[0], part[1].arms[-1]) not in decided)  # first, so never cut
     crowded = sum(len(tally.by("repo")) for _, tally in parts) > limits.totals
     blocks: list[Block] = []
     for model, tally in parts[: limits.rows]:
