@@ -6,7 +6,7 @@ from support.runs import MODEL, TARGETS, busy_run, cell, comparison, run, run_sa
 
 from aspect_ci import report
 from aspect_ci.agents.transcript import Transcript
-from aspect_ci.records.run import RuleResult, TaskEffect
+from aspect_ci.records.run import Observation, Pooled, RuleResult, TaskEffect
 from aspect_ci.report.highlight import line_kinds
 
 
@@ -202,7 +202,7 @@ def test_the_top_answers_three_questions_and_rules_show_their_violating_lines(vi
     expect(page.locator("header li")).to_contain_text(
         ["Does it do what it says? Yes.", "Does it break anything?", "What does it cost?"]
     )
-    expect(page.get_by_text("Next:")).to_be_in_viewport()
+    expect(page.locator(".next")).to_be_in_viewport()
     page.locator("#rules summary").click()
     page.locator("#rules").get_by_text("print(5)").click()
     expect(page.locator("#detail-title code")).to_have_text("shop/t5")
@@ -236,6 +236,15 @@ def test_an_agents_transcript_is_in_the_page(visit, tmp_path):
             "Finished.",
         ]
     )
+
+
+def test_an_arm_that_stored_answers_stand_for_says_so(visit):
+    seen = [Observation(status="resolved", score=1)] * 12
+    pooled = Pooled(repo="shop", task="t2", model=MODEL, arm="base", observations=seen)
+    page = visit(run([cell(arm="base"), cell(), cell("t2")], pooled=[pooled]))
+    expect(page.locator("#grid tbody tr").last).to_contain_text("12 from earlier nights")
+    page.get_by_role("button", name="shop/t2", exact=True).click()
+    expect(page.locator(".side").first).to_contain_text("12 from earlier nights")
 
 
 def test_2000_cells_are_paged_and_all_reachable(visit, judged):

@@ -47,6 +47,10 @@ class Paragraph(NamedTuple):
     small: bool = False
 
 
+class NextStep(Paragraph):
+    """What the reader should do. The page makes it stand out."""
+
+
 class Bullets(NamedTuple):
     lines: Sequence[Line]
 

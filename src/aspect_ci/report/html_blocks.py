@@ -13,6 +13,7 @@ from aspect_ci.report.blocks import (
     Line,
     Link,
     Listing,
+    NextStep,
     Paragraph,
     Strong,
     Table,
@@ -60,6 +61,8 @@ def _block(block: Block) -> str:
     match block:
         case Heading(line):
             return f"<h3>{html_line(line)}</h3>"
+        case NextStep(line):
+            return f'<p class="next">{html_line(line)}</p>'
         case Paragraph(line, small):
             return f'<p class="{"small" if small else ""}">{html_line(line)}</p>'
         case Bullets(lines):

@@ -6,7 +6,7 @@ from aspect_ci.compare.tally import Figures
 from aspect_ci.compare.verdicts import verdict_of
 from aspect_ci.records.run import Comparison, RuleResult
 from aspect_ci.report import questions, rule_lines, wording
-from aspect_ci.report.blocks import Block, Bullets, Code, Line, Paragraph, Strong, spans
+from aspect_ci.report.blocks import Block, Bullets, Code, Line, NextStep, Paragraph, Strong, spans
 from aspect_ci.report.lead import Lead, lead_of
 from aspect_ci.report.limits import clip
 from aspect_ci.report.numbers import count
@@ -235,8 +235,8 @@ def _key(figures: Figures) -> list[Block]:
     return [Paragraph(key, small=True)]
 
 
-def _next(line: Line) -> Paragraph:
-    return Paragraph((Strong("Next:"), " ", *spans(line)))
+def _next(line: Line) -> NextStep:
+    return NextStep((Strong("Next:"), " ", *spans(line)))
 
 
 def _unmeasured(figures: Figures) -> list[Block]:

@@ -117,6 +117,7 @@ def page_data(figures: Figures, folder: Path) -> dict[str, object]:
             "model": group.model,
             "targets": tests.add(task.targets),
             "cells": [list(map(square, side)) for side in sides],
+            "earlier": [len(group.pooled.get(arm, ())) for arm in figures.arms],
             "effects": [None if move is None else (move, numbers.points(move)) for move in moves],
             "detail": _packed([[_detail(cell, task, rules) for cell in side] for side in sides]),
         }

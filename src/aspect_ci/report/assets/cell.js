@@ -65,9 +65,9 @@ function sideView(row, details, arm, index) {
   };
   const buttons = row.cells[arm].map((cell, n) => cellButton(row, arm, cell, () => choose(n)));
   const [cell, detail] = [row.cells[arm][index], details[arm][index]];
-  const state = cell ? `sample ${cell.sample}: ${LOOKS[cell.look][1]}` : "not run";
+  const state = cell ? `sample ${cell.sample}: ${LOOKS[cell.look][1]}` : "no answer in this run";
   const samples = make("div", { className: "cells" }, buttons);
-  side.append(make("div", {}, make("h3", {}, code(data.arms[arm])), samples, state));
+  side.append(make("div", {}, make("h3", {}, code(data.arms[arm])), samples, state, earlier(row, arm)));
   if (!cell) return side;
   buttons[index].setAttribute("aria-pressed", "true");
   const edited = detail.files.length > 0;

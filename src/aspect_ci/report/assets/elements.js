@@ -38,6 +38,9 @@ function fold(title, content, open = false) {
   return details;
 }
 
+// Answers that count toward the effect, but of which only the results are kept.
+const earlier = (row, arm) => row.earlier[arm] && small(`${row.earlier[arm]} from earlier nights`);
+
 function cellButton(row, arm, cell, onclick) {
   const [mark, words] = LOOKS[cell.look];
   const task = data.models.length > 1 ? `${row.task}, ${row.model}` : row.task;

@@ -23,7 +23,7 @@ function rowView(row) {
       if (chosen.narrows) button.classList.add(chosen.matches(row, arm, cell) ? "match" : "faded");
       return button;
     });
-    return column(data.arms[arm], { className: "arm" }, make("div", { className: "cells" }, buttons));
+    return column(data.arms[arm], { className: "arm" }, make("div", { className: "cells" }, buttons), earlier(row, arm));
   });
   const effects = row.effects.map((effect, n) => {
     const [value, text] = effect ?? [0, "–"];
