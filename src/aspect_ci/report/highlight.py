@@ -26,7 +26,7 @@ def line_kinds(diff: str) -> str:
 
 
 def diff_files(diff: str) -> list[dict[str, object]]:
-    """Each file's path, lines, their kinds, and counts."""
+    """Each file's path, text, kinds of lines, and counts."""
     files: list[dict[str, object]] = []
     for text in filter(None, re.split(r"^(?=diff --git )", diff, flags=re.MULTILINE)):
         lines, kinds = text.removesuffix("\n").split("\n"), line_kinds(text)
@@ -36,5 +36,5 @@ def diff_files(diff: str) -> list[dict[str, object]]:
             header = next((n for n, line in enumerate(lines) if line.startswith("@@")), len(lines))
         kinds = "h" * header + kinds[header:]
         counts = {"added": kinds.count("a"), "removed": kinds.count("d")}
-        files.append({"path": both[2 : len(both) // 2], "lines": lines, "kinds": kinds, **counts})
+        files.append({"path": both[2 : len(both) // 2], "text": text, "kinds": kinds, **counts})
     return files

@@ -14,8 +14,9 @@ function ruleList(title, rules, open) {
 }
 
 function diffView({ files }) {
-  const views = files.map(({ lines, kinds }) => {
-    const spans = lines.map((line, n) => make("span", { className: kinds[n] }, `${line}\n`));
+  const views = files.map(({ text, kinds }) => {
+    const lines = text.split("\n");
+    const spans = [...kinds].map((kind, n) => make("span", { className: kind }, `${lines[n]}\n`));
     return make("pre", { className: "diff", tabIndex: -1 }, spans);
   });
   const link = ({ path, added, removed }, n) => {
