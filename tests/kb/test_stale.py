@@ -33,6 +33,7 @@ BEFORE = {
     "examples/x/setup.py": "",
     "tests/conftest.py": "A = 1",
     "web/conftest.py": "B = 2",
+    "tests/test_a.py": "def event_loop(): ...\ndef test_sum(): ...",
 }
 AFTER = {
     "shop/money.py": """
@@ -67,6 +68,7 @@ LINES = {
     "`gone.py`": ("gone.py", "removes it"),
     "`legacy/`": ("legacy/", "renames it to `archive/`"),
     "`web/é a/cart.ts`": ("web/é a/cart.ts", "removes it"),
+    "Copy `test_sum`, and ask for no `event_loop`.": ("test_sum", "removes it"),
     "`moved_away` and `round_up` still exist.": None,
     "`Child.describe` may be inherited, and `Other.tax_rate` is another's.": None,
     "`money.moved_away()` may be called on a variable.": None,

@@ -10,7 +10,7 @@ from difflib import SequenceMatcher
 from pathlib import Path
 from typing import NamedTuple
 
-from aspect_ci.common.file_roles import is_test_file
+from aspect_ci.common.file_roles import is_test_file, is_test_module
 from aspect_ci.common.text import decode
 from aspect_ci.kb.change import Change, ChangedFile
 from aspect_ci.kb.facts import SourceFile, Symbol, dotted
@@ -183,8 +183,14 @@ class _RemovedSymbols:
                 if certain and (word not in remaining or _cannot_get_it_elsewhere(lost)):
                     yield _fate(lost, word in remaining)
                 # Otherwise the qualifier is a variable, a package that re-exports it, or nothing.
-                elif not (word in remaining or of_a_class or _is_sample(lost.file.old)):
+                elif not (word in remaining or of_a_class or _is_local(lost)):
                     yield _fate(lost, False)
+
+
+def _is_local(lost: _Definition) -> bool:
+    """Whether a bare name need not mean it: it is an example's, or one test module's helper."""
+    is_test = lost.name.rpartition(".")[2].lower().startswith("test")
+    return _is_sample(lost.file.old) or (is_test_module(lost.file.old) and not is_test)
 
 
 def _parsed(path: str, code: bytes) -> SourceFile | None:
