@@ -37,7 +37,8 @@ def test_how_to_test_and_lint_comes_from_the_config(tmp_path):
             line-length = 120
         """,
         "uv.lock": "",
-        "Makefile": b"X := 1\nlint: types\n\t@echo Linting\n\truff check .\nserve:\n\tflask run\n",
+        "Makefile": b"X := 1\nlint: types\n\t@echo Linting\n\truff check .\nserve:\n\tflask run\n"
+        b"seed:\n\tuv sync\n\tflask seed\n",
         "web/package.json": '{"scripts": {"test": "vitest --run"}}',
         "web/tsconfig.json": '{"compilerOptions": {"strict": true, /* why */ }}',
         "pnpm-lock.yaml": "",
@@ -46,8 +47,9 @@ def test_how_to_test_and_lint_comes_from_the_config(tmp_path):
     }
     assert section(kb_text(tmp_path, SHOP | tree), "Build, test and lint").split("\n- ")[1:] == [
         "`shop` (`pyproject.toml`): Python `>=3.10`; managed with uv; no runtime dependencies",
-        "Also: `make serve`",
+        "Also: `make seed`",
         "`make lint` runs `make types`, `ruff check .`",
+        "`make serve` runs `flask run`",
         "CI (`.github/workflows/ci.yml`) runs `API_TOKEN=… uv run --no-sync pytest -q`, "
         "`cd web && ruff check`",
         "Ruff (`pyproject.toml`): `line-length = 120`",

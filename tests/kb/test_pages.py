@@ -115,6 +115,8 @@ def test_a_habit_is_stated_only_if_it_holds(tmp_path):
     assert "most imports of the repo's own modules are relative" in text
     assert "own modules" not in kb_text(tmp_path, modules("b", "shop.money"))
     assert "snake_case" not in text
+    starred = SHOP | modules("a", "shop.money") | {"shop/all.py": "from .money import *"}
+    assert "most imports of the repo's own modules are absolute" in kb_text(tmp_path, starred)
 
 
 def test_credentials_are_not_copied(tmp_path):

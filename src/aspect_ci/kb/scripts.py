@@ -11,7 +11,7 @@ from aspect_ci.kb.files import ancestors
 
 # Words of the commands that check or regenerate code.
 CHECKS = re.compile(
-    r"test|lint|check|type|fmt|format|verify|\b(fix|gen|generate|build|mypy|pyright|tsc|ruff|black"
+    r"test|lint|check|type|fmt|format|verify|e2e|\b(fix|gen|generate|build|mypy|pyright|tsc|ruff|black"
     r"|flake8|isort|prettier|biome|jest|mocha|tox|nox|pre-commit)\b"
 )
 # A program and its arguments, after any variables.
@@ -36,6 +36,8 @@ class Script(NamedTuple):
     # What one types, and the commands that it then runs.
     command: str
     steps: list[str]
+    # Whether it has more lines than these, such as those that install.
+    abridged: bool = False
 
 
 def find_scripts(codebase: Codebase, config: ConfigFiles) -> Iterator[Script]:
@@ -47,7 +49,9 @@ def find_scripts(codebase: Codebase, config: ConfigFiles) -> Iterator[Script]:
         runner = "make" if path.lower().endswith("makefile") else "just"
         for name, needs, body in _RECIPE.findall(config.text(path).replace("\\\n", " ")):
             first = [f"{runner} {need}" for need in needs.partition("#")[0].split()]
-            yield Script(path, f"{runner} {name}", first + _commands(body))
+            steps = _commands(body)
+            abridged = len(steps) < len(body.strip().splitlines())
+            yield Script(path, f"{runner} {name}", first + steps, abridged)
     for path in config.named("pyproject.toml"):
         for runner, keys in _PYTHON_RUNNERS.items():
             for name, task in table(config.get(path, *keys)).items():

@@ -135,7 +135,7 @@ def _import_style(codebase: Codebase) -> Iterator[str]:
                 endings[posixpath.splitext(found.module)[1]] += 1
             elif source.language == "Python":
                 targets = (source.bindings.get(local) for _, local in found.names)
-                python += [relative] if any(to and to.path for to in targets) else []
+                python += [relative] if relative or any(to and to.path for to in targets) else []
     for form, count in (("relative", sum(python)), ("absolute", python.count(False))):
         if amount := _how_many(count, len(python)):
             yield f"In Python, {amount} imports of the repo's own modules are {form}."

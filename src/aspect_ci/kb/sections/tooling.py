@@ -13,8 +13,11 @@ from aspect_ci.kb.pages import Bullet, Section, code, listing, prose
 from aspect_ci.kb.scripts import CHECKS, ci_checks, commit_hooks, find_scripts, node_package_manager
 
 _CREDENTIAL = re.compile(r"(?i)((secret|token|key|passw)\w*[= ])[^\s$-]\S*")
+_SHORT_STEP = 40  # characters; a script that does no more is spelled out, whatever it is for
 _PYTHON_LOCKS = {"uv.lock": "uv", "poetry.lock": "Poetry", "pdm.lock": "PDM"}
-_PYTEST = "addopts testpaths filterwarnings asyncio_mode xfail_strict DJANGO_SETTINGS_MODULE"
+_PYTEST = (
+    "addopts testpaths python_files filterwarnings asyncio_mode xfail_strict DJANGO_SETTINGS_MODULE"
+)
 _RUFF = "line-length target-version lint.select lint.extend-select select format.quote-style"
 _MYPY = "strict disallow_untyped_defs files"
 _PRETTIER = "printWidth semi singleQuote useTabs"
@@ -106,11 +109,13 @@ def _manifest(
 
 def _scripts(codebase: Codebase, config: ConfigFiles) -> Iterator[tuple[str, int, str]]:
     others = defaultdict(list)
-    for path, command, steps in find_scripts(codebase, config):
+    for path, command, steps, abridged in find_scripts(codebase, config):
         name = command.rpartition(" ")[2]
         if steps and CHECKS.search(name):
             text = f"{code(command)}{_inside(path)} runs {_commands(steps, 5)}"
             yield path, 4 if re.search("[:_-]", name) else 8, text
+        elif len(steps) == 1 and len(steps[0]) <= _SHORT_STEP and not abridged:
+            yield path, 1, f"{code(command)}{_inside(path)} runs {_command(steps[0])}"
         elif steps or not CHECKS.search(command):
             others[path].append(command)
         else:
