@@ -149,12 +149,15 @@ class _RemovedSymbols:
         self._change = change
         self._names = names
         self._lost: dict[str, list[_Definition]] = {}
+        self._kept: set[str] = set()  # words that a changed file still has
         words = {word for name in names for word in name.split(".")}
         files = [file for file in change.files if words and file.old.endswith(CODE_SUFFIXES)]
         before = change.before([file.old for file in files])
         after = change.after([file.new for file in files])
         for file, old, new in zip(files, before, after, strict=True):
-            lost = (words & _code_words(decode(old))) - _code_words(decode(new))
+            kept = words & _code_words(decode(new))
+            self._kept |= kept
+            lost = (words & _code_words(decode(old))) - kept
             if lost and (source := _parsed(file.old, old)):
                 now = _parsed(file.new, new) if file.new else None
                 for name in _defined(source):
@@ -164,7 +167,10 @@ class _RemovedSymbols:
     def fates(self) -> dict[str, str]:
         if not self._lost:
             return {}
-        remaining = _code_words("\n".join(self._change.code_with(set(self._lost))))
+        # Searching a whole repo for a common word is slow, and a changed file usually has it.
+        sought = self._lost.keys() - self._kept
+        lines = self._change.code_with(sought) if sought else []
+        remaining = self._kept | _code_words("\n".join(lines))
         fates = {name: next(self._fates(name, remaining), "") for name in self._names}
         return {name: fate for name, fate in fates.items() if fate}
 
