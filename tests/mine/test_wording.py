@@ -149,7 +149,7 @@ A(mode="net")
         "Provide `Cart.__init__(owner)`.",
         "Provide `Cart.items`.",
         "Provide `Cart._peek()`.",
-        "The tests use these new attributes or options: `mode`.",
+        "The tests use these new names: `mode`.",
         "The tests rely on these exact strings: `is too big (by`, `Must be one of:`, `net`.",
         "The tests expect these errors or warnings: `ValueError`.",
     )
@@ -159,8 +159,9 @@ A(mode="net")
 def test_an_option_says_nothing_of_the_class_that_ends_up_with_it(tmp_path):
     before = "class Filter:\n    def __init__(self):\n        pass\n"
     after = "class Filter:\n    def __init__(self, compact):\n        self.compact = compact\n"
-    found = interface(tmp_path, "a.py", before, after, "show(compact=True)")
-    assert found.expectations == ("The tests use these new attributes or options: `compact`.",)
+    after += "class Output:\n    def width(self):\n        pass\n"
+    found = interface(tmp_path, "a.py", before, after, "show(compact=True).width()")
+    assert found.expectations == ("The tests use these new names: `compact`, `width`.",)
 
 
 def test_typescript(tmp_path):
@@ -196,16 +197,23 @@ func now(custom *Time) Time { // when provided
 }
 
 // New makes one.
-func New(at Time) (ID, error) {
+func New(
+	at Time,
+) (ID, error) {
 }
+
+var (
+	ErrLate = errors.New("late")
+)
 
 func generate() ID {
 }
 """
-    tests = "func TestNew() {\n\tNew(now(nil)) // generate, when provided\n}\n"
+    tests = "func TestNew() {\n\tNew(now(nil)) == ErrLate // generate, when provided\n}\n"
     found = interface(tmp_path, "a.go", before, after, tests)
     assert found.expectations == (
         "The new signature is `func now(custom *Time) Time`.",
         "Provide `func New(at Time) (ID, error)`.",
+        "The tests use these new names: `ErrLate`.",
     )
     assert found.docs == ("From the documentation of `New`:\nNew makes one.",)

@@ -40,10 +40,10 @@ class _Tests:
         self.words = self.all_words.intersection(WORD.findall(added))
         self.words |= {text.rpartition(".")[2] for text in self.strings}  # as in `patch("a.b")`
 
-    def take_from(self, owner: str, member: str) -> bool:
+    def use_member(self, member: str) -> bool:
         """An argument with a member's name, as in `format(compact=True)`, is no use of it."""
         word = re.escape(member)
-        return owner in self.all_words or bool(re.search(rf"\.{word}\b|\b{word}:", self.added))
+        return bool(re.search(rf"\.{word}\b|\b{word}:", self.added))
 
     def reach(self, name: str) -> str | None:
         """How they get at a top-level name, if they do."""
@@ -74,8 +74,11 @@ def _needed(place: tuple[str, ...], old: Outline, new: Outline, tests: _Tests) -
     if reach is None:
         return None
     if before is None:
-        is_used = name in tests.words and (len(place) == 1 or tests.take_from(place[-2], name))
-        return f"Provide `{written}`{reach and ', '}{reach}." if is_used else None
+        # Tests that never name a class come by it through others, so a new one may have any name.
+        is_unnamed = place[1:] and place[-2] not in tests.all_words
+        if is_unnamed and not (place[:-1] in old.definitions and tests.use_member(name)):
+            return None
+        return f"Provide `{written}`{reach and ', '}{reach}." if name in tests.words else None
     if (_parameters(now) - _parameters(before) & tests.words and name in tests.all_words) or (
         _parameters(now) != _parameters(before) and name in tests.words
     ):
@@ -155,11 +158,11 @@ def interface_of(tree: Tree, source: Files, test_files: Files, new_tests: str) -
             w for w in shared if _ERROR.fullmatch(w) and new.words.count(w) > old.words.count(w)
         }
     stated = set(WORD.findall(" ".join([*needed.values(), *strings])))
-    members = re.findall(r"\.([\w$]+)|([\w$]+)(?::|=(?!=))", tests.added)
-    options = absent_from(tree, words.intersection(map("".join, members)) - stated)
+    members = re.findall(r"\.([\w$]+)|([\w$]+)(?::|=(?!=))|\b([A-Z]\w+)", tests.added)
+    options = absent_from(tree, words.intersection(map("".join, members)) - stated - errors)
     expectations = [
         *list(needed.values())[:_MOST],
-        *_listed("The tests use these new attributes or options:", options),
+        *_listed("The tests use these new names:", options),
         *_listed("The tests rely on these exact strings:", strings),
         *_listed("The tests expect these errors or warnings:", sorted(errors - stated)),
     ]

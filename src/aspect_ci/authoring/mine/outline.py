@@ -25,6 +25,7 @@ _FIELD = (
     "field_definition",
 )
 _ASSIGNED = re.compile(r"(?:(?:self|this|(?:module\.)?exports)\.)([\w$]+)|([\w$]+)")
+_LONGEST_HEADING = 20  # lines
 _STRINGS = ("string_content", "string_fragment")
 _COMMENT_MARK = re.compile(r"^[ \t]*(/\*\*|\*/|\*|//[/!]?|#) ?|\*/\s*$", re.MULTILINE)
 WORD = re.compile(r"[^\W\d][\w$]*")
@@ -112,6 +113,17 @@ def _from_tree(path: str, root: Node) -> Outline:
     return found
 
 
+def _heading(lines: list[str]) -> str:
+    """A definition up to its body. Its parameters may take several lines."""
+    heading = ""
+    for line in lines:
+        heading += f" {line}"
+        if heading.count("(") <= heading.count(")"):
+            break
+    heading = re.sub(r"(?<=\() |,? (?=\))", "", " ".join(heading.split()))
+    return re.split(r"\s*(?:\{$|\{ |=)", heading)[0]
+
+
 def _from_tokens(path: str, text: str) -> Outline:
     """For any other language. A definition is a line, and its doc the comment above."""
     found = Outline(imports_names=False)
@@ -129,9 +141,10 @@ def _from_tokens(path: str, text: str) -> Outline:
         elif kind.startswith("String") and not is_comment:
             found.strings.append(token.strip("\"'`"))
     comment: list[str] = []
-    for line, written in zip("".join(code).split("\n"), text.split("\n"), strict=False):
+    lines = "".join(code).split("\n")
+    for number, (line, written) in enumerate(zip(lines, text.split("\n"), strict=False)):
         for name in defined_by(line):
-            signature = re.split(r"\s*(?:\{\s*$|\{ |=)", line.strip())[0]
+            signature = _heading(lines[number : number + _LONGEST_HEADING])
             doc = _COMMENT_MARK.sub("", "\n".join(comment)).strip()
             found.definitions[(name,)] = Definition(signature, doc)
         if not line.lstrip().startswith(("@", "#[")):
