@@ -148,6 +148,8 @@ def bundled_bench(per_repo: int | None = None) -> Iterator[Bench]:
             shutil.copytree(ROOT / name, suite / name)
         for name in ("aspect-ci.yaml", ".gitignore"):
             shutil.copy(ROOT / name, suite)
+        with (suite / "aspect-ci.yaml").open("a") as config:
+            config.write("reader: false\n")  # every task runs, and the model only answers
         commit(suite)
         bench = Bench(suite, Path(scratch), server, per_repo)
         bench.install()

@@ -93,7 +93,7 @@ class Model:
         card = self._deck[(2 * index + has_kb + 7 * sample) % len(self._deck)]
         files = script.kinds[card if self._mix == "mixed" else "inert"]
         marked = {
-            path: f"{text}\n_CELL = {cell!r}\n" if path.endswith(".py") else text
+            path: f"{text}\n# {cell}\n" if path.endswith(".py") else text
             for path, text in files.items()
         }
         return self._write(marked, script.tree)

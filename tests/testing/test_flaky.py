@@ -1,7 +1,19 @@
 """Tests that flip. Here they run unsandboxed, so that they can count their own runs."""
 
 import pytest
-from support.shop import DROP_OWNERSHIP, FIX, HIDDEN_TESTS, OWN_TESTS, OWNERSHIP, TARGETS, on_import
+from support.shop import (
+    CART,
+    DROP_OWNERSHIP,
+    FIX,
+    HIDDEN_TESTS,
+    OWN_TESTS,
+    OWNERSHIP,
+    TARGETS,
+    edit,
+    on_import,
+)
+
+USES_NEW = "import shop.cart\ndef test_new(): assert shop.cart.NEW\n"
 
 
 def counting(tmp_path, name, condition):
@@ -44,6 +56,28 @@ def test_a_test_that_varies_untouched_is_left_out_and_listed(shop, tmp_path):
         "tests/test_cart.py::test_own",
         "tests/test_discount.py::test_hidden",
     )
+
+
+@pytest.mark.parametrize("steady", [True, False])
+def test_of_many_with_one_cause_a_few_are_repeated_in_full_unless_one_varies(
+    shop, tmp_path, steady
+):
+    many = "".join(
+        counting(
+            tmp_path, name, f"shop.cart.can_edit(1, 1) and (run != 4 or {steady or name > 'a'})"
+        )
+        for name in "abcde"
+    )
+    shop.commit({"tests/test_cart.py": None, "tests/test_many.py": many})
+    commit = shop.commit({"shop/cart.py": CART + "NEW = 1\n", "tests/test_new.py": USES_NEW})
+    shop.git("rm", "-rq", "tasks")
+    shop.write({"tasks/shop/new/task.yaml": f"description: Add NEW.\ncommit: {commit}"})
+    shop.configure(repo={"select": False})
+    raises = edit("    return user == owner", "    raise TypeError\nANSWER = 'a'")
+    cell = shop.score("--no-sandbox", "--cold", "--jobs", "1", a=raises)["a"]
+    runs = [(tmp_path / f"{name}-untouched").stat().st_size for name in "abcde"]
+    assert (len(cell.broken), runs[-1] <= 3) == ((5, True) if steady else (4, False))
+    assert runs[0] >= 6
 
 
 def test_a_test_that_fails_under_parallel_load_is_neither_broken_nor_fixed(shop, tmp_path):

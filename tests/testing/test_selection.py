@@ -12,7 +12,9 @@ PARTS = '''
 import functools
 
 LIMIT = 3
-SEEN, MEMO, REGISTRY = [], {}, {}
+LIMIT_AT_START = 4
+CEILING = 9
+SEEN, MEMO, REGISTRY, NOTES = [], {}, {}, {"kept": "yes"}
 
 def register(function):
     REGISTRY[function.__name__] = function
@@ -46,25 +48,53 @@ def unused(): return 70
 
 def limited(n): return n < LIMIT
 
+def limit(): return LIMIT_AT_START
+
+def row(): return 80
+
+@functools.cache
+def defaults(): return []
+
+def borrow(): return list(defaults())
+
+def note(key, value): NOTES[key] = value
+
+def noted(): note("x", 1)
+
+below = lambda n: n < CEILING
+
+def counted(): return 90
+
 def held(size=1): return size
 
 START, HOLDER = at_import(), [held]
 '''
 TESTS = {
     "a": "p.cached(); p.memo(1); p.tidy()",
+    "a_borrows": "p.borrow()",
+    "a_counts": "p.counted()",
+    "a_notes": "p.noted()",
+    "b": "p.note('b', 2)",
+    "borrowed": "assert p.defaults() == []",
+    "c": "p.note('c', 3)",
     "cached": "assert p.cached() == 10",
     "child": "assert subprocess.getoutput(f'{sys.executable} -c \"import shop.parts as p; "
     "print(p.in_child())\"') == '40'",
+    "collected": "assert VALUE == 4\nVALUE = p.limit()",
     "docs": "assert all(f.__doc__ for f in p.REGISTRY.values())",
     "holder": "assert p.HOLDER[0].__call__() == 1",
     "import": "assert p.START == 60",
+    "kept": "assert getattr(p, 'NO' + 'TES')['kept']",
+    "lambda": "assert getattr(p, 'be' + 'low')(8)",
     "limit": "assert p.limited(2)",
     "memo": "assert p.memo(1) == 20",
     "notes": "assert 'TODO' not in open('NOTES.md').read()",
     "registry": "assert len(getattr(p, 'REG' + 'ISTRY')) == 1",
+    "row": "assert VALUE == 80\nVALUE = p.row()",
     "seen": "assert not p.SEEN",
     "thread": "assert ThreadPoolExecutor().submit(p.in_thread).result() == 50",
 }
+GROWS = 'def counted(): note("more", 1)'
 HEAD = "import subprocess, sys\nfrom concurrent.futures import *\nimport shop.parts as p\n"
 
 
@@ -73,11 +103,18 @@ def change(old, new):
 
 
 BREAKS = {
+    "borrowed": change(
+        "def borrow(): return list(defaults())", "def borrow(): defaults().append(1)"
+    ),
+    "collected": change("LIMIT_AT_START = 4", "LIMIT_AT_START = 5"),
+    "kept": change('def noted(): note("x", 1)', 'def noted(): note("kept", "")'),
+    "row": change("def row(): return 80", "def row(): return 81"),
     "cached": change("def slow(): return 10", "def slow(): return 11"),
     "child": change("def in_child(): return 40", "def in_child(): return 41"),
     "docs": change('    """One."""', "    pass"),
     "holder": change("def held(size=1): return size", "def held(size): return size"),
     "import": change("def at_import(): return 60", "def at_import(): return 61"),
+    "lambda": change("CEILING = 9", "CEILING = 8"),
     "limit": change("LIMIT = 3", "LIMIT = 2"),
     "memo": change("        return MEMO[key]", "        return None"),
     "notes": edit("Fine.", "TODO", "NOTES.md"),
@@ -111,13 +148,34 @@ def test_each_way_to_reach_a_test_is_seen_and_the_rest_do_not_run(shop, tmp_path
     shop.task("discount", solution=None)
     answers = {name: answer + marked(name) for name, answer in BREAKS.items()}
     answers["fix"] = FIX + marked("fix") + on_import("def new_function(): pass")
+    # Three files add to this table in ways of their own, so one more entry is no cause to run all.
+    answers["grows"] = FIX + marked("grows") + change("def counted(): return 90", GROWS)
     cells = shop.score("--no-sandbox", "--jobs", "1", **answers)
+    assert cells.pop("grows").status == "resolved"
     assert cells.pop("fix").status == "resolved"
     assert {name: cell.broken for name, cell in cells.items()} == {
         name: (f"tests/test_{name}.py::test_it",) for name in BREAKS
     }
     ran_whole = set((tmp_path / "log").read_text().split()) & answers.keys()
-    assert ran_whole == {"cached", "import", "memo", "registry", "seen"}
+    assert ran_whole == {"borrowed", "cached", "import", "kept", "memo", "registry", "seen"}
+
+
+@pytest.mark.parametrize("fails_when", ["usual", "apart"])
+def test_a_flaky_test_does_not_turn_selection_off(shop, tmp_path, fails_when):
+    """It fails the first time that it is traced in that way."""
+    flaky = f"""
+import builtins, os
+COLLECTOR, MARK = os.getpid(), {str(tmp_path / "failed")!r}
+def test_it():
+    how = "usual" if os.getpid() == COLLECTOR else "apart"
+    if how == {fails_when!r} and hasattr(builtins, "__aspect_ci_hits__"):
+        assert os.path.exists(MARK) or os.mkdir(MARK)
+"""
+    files = {"tests/test_flaky.py": flaky, "tests/test_zz.py": bystander(tmp_path / "log")}
+    shop.commit({"shop/parts.py": PARTS, **files})
+    assert shop.score("--no-sandbox", "--cold", a=FIX + marked("a"))["a"].status == "resolved"
+    assert (tmp_path / "failed").exists()
+    assert set((tmp_path / "log").read_text().split()) == {"70"}
 
 
 def test_an_audited_cell_finds_a_miss_and_every_cell_is_scored_again(shop):

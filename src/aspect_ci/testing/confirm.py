@@ -22,6 +22,7 @@ from aspect_ci.testing.selection import Selector
 # Which tests to run. "traced" selects as "reached" does, but never pays for tracing to do so.
 Scope = Literal["all", "reached", "traced"]
 _UNTOUCHED_REPEATS = {"own": 5, "hidden": 2, "overlaid": 1}  # before a test counts as broken
+_OF_EACH_CAUSE = 3  # tests that get all of those repeats, where more fail with one message
 _SAME_TIME = 3600  # tests can start to fail with the date, so those repeats are from about then
 _QUICK = 10  # seconds
 _SYNTAX_ERROR = re.compile(r"(?:Syntax|Indentation|Tab)Error: .* \((.+):\d+\)")
@@ -155,6 +156,29 @@ async def _repeat_untouched(
     return scope == group.job
 
 
+def _few_of_each_cause(tests: set[str], outcome: Outcome, edited: Files) -> set[str]:
+    """Tests have one cause if they raise the same error at the same line of an edited file."""
+    causes: dict[str, list[str]] = {}
+    for test in sorted(tests):
+        message = outcome.messages.get(test, "")
+        is_in_answer = any(f"({path}:" in message for path in edited)
+        causes.setdefault(message if is_in_answer else test, []).append(test)
+    return {test for alike in causes.values() for test in alike[:_OF_EACH_CAUSE]}
+
+
+async def _still_pass_untouched(
+    group: TestGroup, tests: set[str], job: Job, outcome: Outcome
+) -> bool:
+    """As `_repeat_untouched`. One fault can break most of a suite, and a few tests show it."""
+    attempts, since = range(2, 2 + _UNTOUCHED_REPEATS[group.role]), outcome.created - _SAME_TIME
+    few = _few_of_each_cause(tests, outcome, job.answer)
+    if few != tests and attempts[1:] and await _repeat_untouched(group, tests, attempts[:1], since):
+        await _repeat_untouched(group, few, attempts[1:], since)
+        if group.flaky.isdisjoint(tests):
+            return True
+    return await _repeat_untouched(group, tests, attempts, since)
+
+
 def _load_suspects(tests: set[str], *runs: Outcome) -> dict[str, list[str]]:
     """Those whose failure load could explain, by message: they spent time off the CPU."""
     waited = tests.intersection(*(run.waited for run in runs))
@@ -214,17 +238,15 @@ async def effect_of(group: TestGroup, files: Files, scope: Scope, proven: bool =
     job = replace(group.job, answer=files)
     outcome = await _first_run(group, job, scope)
     wreck, lost = _wreck(group, outcome, job), group.lost(outcome)
-    since = outcome.created - _SAME_TIME
     if lost and (wreck or outcome.ending != "finished"):
         # One test shows that the files still load untouched. A crash or a hang needs them all.
         sample = {min(lost)} if outcome.ending == "finished" else set()
-        await _repeat_untouched(group, sample, range(2, 3), since)
+        await _repeat_untouched(group, sample, range(2, 3), outcome.created - _SAME_TIME)
         if outcome.ending == "finished":
             lost &= group.lost(await group.runner.run(job, 2))
             wreck = wreck if lost else ""
     elif lost:
-        attempts = range(2, 2 + _UNTOUCHED_REPEATS[group.role])
-        narrow = await _repeat_untouched(group, lost, attempts, since)
+        narrow = await _still_pass_untouched(group, lost, job, outcome)
         lost = await _repeat_breaks(group, job, outcome, lost, narrow)
     outcome = await _confirmed_fixes(group, job, outcome, proven or bool(wreck))
     same = outcome.passing & group.untouched.passing

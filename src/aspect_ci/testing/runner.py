@@ -4,7 +4,7 @@ import asyncio
 import base64
 import posixpath
 import shlex
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Sequence, Set
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -21,7 +21,7 @@ from aspect_ci.testing.ids import FirstIds, file_of
 from aspect_ci.testing.outcome import Imports, Outcome, Report, read_report
 from aspect_ci.testing.trace import Selection
 
-_VERSION = 7  # of what a job does; raise it when stored outcomes would no longer hold
+_VERSION = 10  # of what a job does; raise it when stored outcomes would no longer hold
 _START_TIMEOUT = 300
 _MAX_RESTARTS = 6
 _MAX_COMMAND_OUTPUT = 4 << 20
@@ -64,6 +64,11 @@ class Machine:
     slots: Slots
     pool: Pool
     first_ids: dict[str, FirstIds] = field(default_factory=dict)  # by tree and hidden files
+
+
+def _has_all_of(run: Outcome, plain: Outcome, excused: Set[str] = frozenset()) -> bool:
+    same_end = (run.ending, run.uncollected.keys()) == (plain.ending, plain.uncollected.keys())
+    return same_end and plain.passing - excused <= run.passing
 
 
 class Runner:
@@ -145,9 +150,11 @@ class Runner:
             checks.insert(0, replace(job, paths=tuple(sorted(files)), cold=True))
         for check in checks:
             plain = await self.run(check)
-            same_files = plain.uncollected.keys() == outcome.uncollected.keys()
-            if plain.ending == outcome.ending and same_files and plain.passing <= outcome.passing:
+            if _has_all_of(outcome, plain):
                 return outcome
+        again = await self.run(replace(job, trace=trace), 1)
+        if _has_all_of(again, plain, outcome.passing):
+            return again  # a flaky test
         self._imports = None
         return plain
 

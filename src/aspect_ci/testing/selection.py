@@ -8,29 +8,34 @@ import asyncio
 import posixpath
 import re
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
-from aspect_ci.common.file_roles import is_prose
+from aspect_ci.common.file_roles import is_prose, is_test_file, is_test_module
 from aspect_ci.common.text import decode
 from aspect_ci.records.suite import Files
+from aspect_ci.sandbox.inside.state import REPLACED
 from aspect_ci.sandbox.inside.tracing import NESTED, TOP_LEVEL
+from aspect_ci.testing.ids import file_of
 from aspect_ci.testing.outcome import Outcome
 from aspect_ci.testing.runner import Job, Runner
 from aspect_ci.testing.source_change import Surroundings, TooWide, source_change, words_by_function
 from aspect_ci.testing.trace import FileTrace, Selection, Trace
 
-# Code that uses these words can see docstrings, names, signatures or files without naming them.
+# Code that uses these words can see docstrings, names or files without naming them.
 _SEES_DOCS = {"__doc__", "getdoc", "pydoc", "doctest"}
-_SEES_NAMES = {"dir", "vars", "getmembers", "__all__", "__subclasses__"}
-_SEES_DEFINITIONS = _SEES_DOCS | _SEES_NAMES | {"autospec", "create_autospec", "get_type_hints"}
-_SEES_DEFINITIONS |= {"signature", "getfullargspec", "get_annotations", "__annotations__"}
-_SEES_DEFINITIONS |= {"__defaults__", "__kwdefaults__"}
+_SEES_NAMES = {"dir", "vars", "globals", "getmembers", "__all__", "__subclasses__"}
+_SEES_DEFINITIONS = _SEES_DOCS | _SEES_NAMES | {"autospec", "create_autospec"}
 _SEES_FILES = {"glob", "rglob", "iglob", "listdir", "scandir", "walk", "iterdir"}
 _SEES_FILES |= {"iter_modules", "walk_packages", "import_module"}
+# These only look into what they are given, so in source they count only beside `getattr`.
+_READS_SIGNATURES = {"signature", "getfullargspec", "__defaults__", "__kwdefaults__"}
+_READS_SIGNATURES |= {"get_type_hints", "get_annotations", "__annotations__"}
 LEAST_SAVING = 0.35  # of the tests' time, and at least as many seconds
 _LONGEST_APART = 3, 10  # times the usual run, plus seconds
 _MOST_SPILLS = 2
+_CHURNING = 3  # files that each grow some state in a way of their own, with no test the worse
 
 
 @dataclass
@@ -43,6 +48,7 @@ class _Change:
     defined: set[str] = field(default_factory=set)  # top-level names, as `path::name`
     new: set[str] = field(default_factory=set)  # names and files
     names: set[str] = field(default_factory=set)  # code that uses one of these is reached
+    readers: set[str] = field(default_factory=set)  # words that would show what changed
 
 
 def _merged(usual: Trace, apart: Trace) -> Trace:
@@ -55,6 +61,20 @@ def _merged(usual: Trace, apart: Trace) -> Trace:
     return apart.model_copy(
         update={"files": files, "collection": collection, "serving": usual.serving}
     )
+
+
+def _named_in_source(dirtied: frozenset[str]) -> Iterator[str]:
+    """Source has no way to name an attribute of a test's own class."""
+    for path, _, name in (entry.rpartition("::") for entry in dirtied):
+        if not (path and is_test_file(path)):
+            yield name
+
+
+def _churning(trace: Trace) -> tuple[str, ...]:
+    """Caches and counters. Each test gave one result both with them fresh and with them used."""
+    ways = {way for file in trace.files.values() for way in file.leaves.items()}
+    counts = Counter(place for place, _ in ways if place != REPLACED)
+    return tuple(sorted(place for place, count in counts.items() if count >= _CHURNING))
 
 
 class Selector:
@@ -110,6 +130,7 @@ class Selector:
         change.names |= found.new | found.members
         if found.defined - {"__all__"}:
             change.names |= _SEES_DOCS if found.only_docs else _SEES_DEFINITIONS
+            change.readers |= set() if found.only_docs else _READS_SIGNATURES
         if found.new or found.imported or "__all__" in found.defined:
             change.names |= _SEES_NAMES
 
@@ -124,12 +145,17 @@ class Selector:
             if path.endswith(".py") or path in self._usual.files
         }
 
+    @cached_property
+    def _test_modules(self) -> set[str]:
+        """Also those that are skipped or hold no test, which matter only to their importers."""
+        return {*self._usual.files, *filter(is_test_module, self._test_words)}
+
     def _linked(self, name: str) -> set[str]:
         """A test file, and those that it imports."""
         found, left = {name}, [name]
         while left:
             words = self._test_words.get(left.pop(), set())
-            left += [p for p in self._usual.files if p not in found and _stem(p) in words]
+            left += [p for p in self._test_modules if p not in found and _stem(p) in words]
             found.update(left)
         return found
 
@@ -154,8 +180,9 @@ class Selector:
         while holders := {n for n, held in trace.holds.items() if n not in names and held & names}:
             names |= holders
         names |= change.names
-        for path in self._test_words.keys() - trace.files.keys():
-            if any(names & words for words in words_by_function(self._source(path)).values()):
+        in_tests = names | change.readers
+        for path in self._test_words.keys() - self._test_modules:
+            if any(in_tests & words for words in words_by_function(self._source(path)).values()):
                 raise TooWide  # a conftest.py, whose fixtures any file may use
         changed = change.functions | change.defined
         inside = tuple(f"{key}." for key in change.defined)
@@ -163,22 +190,22 @@ class Selector:
         def is_changed(key: str) -> bool:
             if key.removesuffix(NESTED) in changed or key.startswith(inside):
                 return True
-            return bool(names) and not names.isdisjoint(self._words_of(key))
+            words = self._words_of(key) if names else set()
+            return bool(names & words or ("getattr" in words and change.readers & words))
 
         hot = set(filter(is_changed, set().union(*(f.called for f in trace.files.values()))))
-        reached = set()
+        collected = hot & trace.collecting
+        sources = {path for path, words in self._test_words.items() if in_tests & words}
+        sources |= {name for name, file in trace.files.items() if file.called & collected}
+        reached, is_dirty = set(), False
         for name, file in trace.files.items():
-            words = (self._test_words.get(path, set()) for path in self._imported_tests[name])
-            # A file apart never meets a cache that another has filled, or a module it loaded.
-            if file.dirtied & change.mentioned or file.called & later:
-                raise TooWide
-            if (
-                file.unseen
-                or file.called & hot
-                or file.read & change.paths
-                or any(names & found for found in words)
-            ):
+            sees = file.unseen or file.called & hot or file.read & change.paths
+            if is_reached := bool(sees or self._imported_tests[name] & sources):
                 reached.add(name)
+            # A file apart never meets a cache that another has filled, or a module it loaded.
+            if (is_reached and is_dirty) or file.called & later:
+                raise TooWide
+            is_dirty |= not change.mentioned.isdisjoint(_named_in_source(file.dirtied))
         return reached
 
     def _worthwhile(self, trace: Trace, change: _Change, unstable: set[str]) -> set[str]:
@@ -198,9 +225,15 @@ class Selector:
     async def _trace_apart(self) -> None:
         factor, more = _LONGEST_APART
         longest = factor * self._untouched.seconds + more
-        apart = await self._runner.run(replace(self._job, trace=True, apart=longest))
+        job = replace(self._job, trace=True, apart=longest)
+        apart = await self._runner.run(job)
+        varied = apart.varies_from(self._untouched)
+        if apart.trace and varied:  # they may only be flaky
+            files = tuple(sorted(set(map(file_of, varied))))
+            again = await self._runner.run(replace(job, paths=files), 1)
+            varied = {test for test in varied if again.passed(test) != self._untouched.passed(test)}
         # A test that needs an earlier file depends on more than any trace shows.
-        if apart.trace and not apart.varies_from(self._untouched):
+        if apart.trace and not varied:
             same_files = apart.trace.files.keys() == self._usual.files.keys()
             self._trace = _merged(self._usual, apart.trace) if same_files else None
 
@@ -215,7 +248,8 @@ class Selector:
                     self._is_traced = True
             if (trace := self._trace) is None:
                 return None
-            redefines = bool(change.defined or change.new)
+            collected = {key.removesuffix(NESTED) for key in trace.collecting}
+            redefines = bool(change.defined or change.new or change.functions & collected)
             differing = trace.digests.items() ^ self._usual.digests.items() if redefines else set()
             unstable = {key.rpartition("::")[2] for key, _ in differing}
             reached = self._worthwhile(trace, change, unstable)
@@ -225,6 +259,7 @@ class Selector:
         return Selection(
             tests={name: file.tests for name, file in trace.files.items()},
             leaves={name: trace.files[name].leaves for name in sorted(reached)},
+            churning=_churning(trace),
             digests=trace.digests if redefines else {},
             changed=tuple(sorted(changed)),
             new=tuple(sorted(change.new)),

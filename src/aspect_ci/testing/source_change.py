@@ -4,10 +4,12 @@ import ast
 import copy
 import functools
 import re
+import symtable
 import warnings
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field
 
+from aspect_ci.common.text import decode
 from aspect_ci.sandbox.inside.tracing import NESTED, TOP_LEVEL
 
 _Function = ast.FunctionDef | ast.AsyncFunctionDef
@@ -46,12 +48,15 @@ def _parse(source: bytes) -> ast.Module:
         raise TooWide from None
 
 
-def words_in(nodes: Iterable[ast.AST]) -> set[str]:
-    """Every name that this code could reach something by. Text counts, for `getattr`."""
+def words_in(nodes: Iterable[ast.AST], variables: Collection[str] = ()) -> set[str]:
+    """Every name that this code could reach something by. Text counts, for `getattr`.
+
+    `variables` are local ones, and count only as attributes or text.
+    """
     found: set[str] = set()
     for node in (inner for outer in nodes for inner in ast.walk(outer)):
         if isinstance(node, ast.Name):
-            found.add(node.id)
+            found.update([] if node.id in variables else [node.id])
         elif isinstance(node, ast.Attribute):
             found.add(node.attr)
         elif isinstance(node, ast.alias):
@@ -97,12 +102,32 @@ def _split(source: bytes) -> tuple[ast.Module, dict[str, list[ast.stmt]]]:
 @functools.lru_cache(maxsize=4096)
 def words_by_function(source: bytes) -> dict[str, set[str]]:
     module, bodies = _split(source)
-    words = {TOP_LEVEL: words_in([module])}
+    lambdas = (node for node in ast.walk(module) if isinstance(node, ast.Lambda))
+    words = {TOP_LEVEL: words_in([module]), TOP_LEVEL + NESTED: words_in(lambdas)}
     for name, body in bodies.items():
         nodes = (node for statement in body for node in ast.walk(statement))
         words[name] = words_in(body)
         words[name + NESTED] = words_in(n for n in nodes if isinstance(n, _Function | ast.Lambda))
     return words
+
+
+def _only_local(source: bytes) -> set[str]:
+    """The names that functions bind, and that none takes from the module or keeps in a closure."""
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            tables = [symtable.symtable(decode(source), "", "exec")]
+    except (SyntaxError, ValueError):
+        raise TooWide from None
+    local: set[str] = set()
+    other: set[str] = set()
+    for table in tables:
+        tables += table.get_children()
+        for symbol in table.get_symbols():
+            is_local = table.get_type() == "function" and not (
+                symbol.is_global() or symbol.is_free()
+            )
+            (local if is_local else other).add(symbol.get_name())
+    return local - other
 
 
 def _imports(node: ast.AST) -> Iterator[tuple[str, str]]:
@@ -250,15 +275,16 @@ def source_change(old_source: bytes, new_source: bytes, around: Surroundings) ->
     (old, before), (new, after) = _split(old_source), _split(new_source)
     imports = {*_imports(_parse(old_source)), *_imports(_parse(new_source))}
     libraries = {name: lib for name, lib in imports if lib and lib not in around.packages}
-    change = SourceChange()
+    change, variables = SourceChange(), [_only_local(old_source), _only_local(new_source)]
     for name in before.keys() | after.keys():
         versions = before.get(name, []), after.get(name, [])
         if list(map(ast.dump, versions[0])) != list(map(ast.dump, versions[1])):
             if any(_sets_library_state(body, libraries) for body in versions):
                 raise TooWide
             change.functions.add(name)
+            change.mentioned.update(*map(words_in, versions, variables))
             # Its own name stands for its default values, which may be a cache.
-            change.mentioned |= {*words_in([*versions[0], *versions[1]]), name.split(".")[-1]}
+            change.mentioned.add(name.split(".")[-1])
     if ast.dump(old) != ast.dump(new):
         impure = {name for name, package in libraries.items() if package not in _PURE}
         _read_definitions(change, old, new, impure, around)

@@ -10,13 +10,14 @@ class FileTrace(Record):
     shares: bool  # a fixture or a database can carry anything from it to other files
     seconds: float = 0
     tests: int = 0
-    # Only of a file that ran apart: a digest of the state that it changed, and that state's names.
-    leaves: str = ""
+    # Only of a file that ran apart: digests of the state that it changed, and that state's names.
+    leaves: dict[str, int] = {}
     dirtied: frozenset[str] = frozenset()
 
 
 class Trace(Record):
-    collection: FileTrace
+    collection: FileTrace  # without the calls that only one test file makes as it is collected
+    collecting: frozenset[str]  # those calls
     files: dict[str, FileTrace] = {}  # in the order that they ran
     serving: frozenset[str]  # test files that wrote a file which another one opened
     # As collection left them:
@@ -30,7 +31,8 @@ class Selection(Record):
     """The test files to run for an answer, and what has to hold for the rest to be left out."""
 
     tests: dict[str, int]  # how many each file has
-    leaves: dict[str, str]  # the files to run, each with the state that it may leave behind
+    leaves: dict[str, dict[str, int]]  # the files to run, each with the state that it may leave
+    churning: tuple[str, ...] = ()  # the places in that state which may grow in other ways
     # Where definitions changed: the untouched digests, and the names that may differ or appear.
     digests: dict[str, int] = {}
     changed: tuple[str, ...] = ()

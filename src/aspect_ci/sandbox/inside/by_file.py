@@ -14,12 +14,13 @@ import sys
 import threading
 import time
 import traceback
+import zlib
 from typing import Any, Callable
 
 import pytest
 
-from .state import State, TooLarge
-from .tracing import Tracer
+from .state import REPLACED, State, TooLarge
+from .tracing import TOP_LEVEL, Tracer
 
 Write = Callable[..., None]
 _IMPORT = re.compile(rb"^\s*(?:from|import) [^(\n]*(?:\([^)]*)?", re.MULTILINE)
@@ -33,13 +34,13 @@ class _ByFile:
         self._tracer = Tracer(root)
         self._clock = time.clock_gettime
 
+    def _path(self, node: Any) -> str:
+        return os.path.relpath(getattr(node, "path", None) or node.fspath, self._root)
+
     def _files(self, session: Any) -> dict[str, list[Any]]:
         """Empty where files can't run apart."""
-
-        def path(item: Any) -> str:
-            return os.path.relpath(getattr(item, "path", None) or item.fspath, self._root)
-
-        runs = [(name, list(items)) for name, items in itertools.groupby(session.items, path)]
+        groups = itertools.groupby(session.items, self._path)
+        runs = [(name, list(items)) for name, items in groups]
         return dict(runs) if len(runs) == len(dict(runs)) and threading.active_count() == 1 else {}
 
     def _state(self, files: dict[str, list[Any]]) -> State | None:
@@ -72,9 +73,10 @@ class _ByFile:
             traceback.print_exc()
         os._exit(1)
 
-    def _left_behind(self, state: State, wrote: list[str]) -> tuple[str, list[str]]:
-        digest, names = state.changes()
-        return " ".join([str(digest), *wrote]), names
+    def _left_behind(self, state: State, wrote: list[str]) -> tuple[dict[str, int], list[str]]:
+        left, names = state.changes()
+        left[REPLACED] = zlib.crc32(os.fsencode(" ".join(wrote)), left[REPLACED])
+        return left, names
 
 
 class Recording(_ByFile):
@@ -84,8 +86,19 @@ class Recording(_ByFile):
         super().__init__(root, write, adopt)
         self._apart_for = apart
         self._shared_fixtures: set[str] = set()
+        self._collecting: dict[str, set[str]] = {}  # what each file calls as it is collected
+        self._importing: set[str] = set()  # what may have run as any other module was imported
         self._tracer.watch_code()
         self._tracer.watch_files()
+
+    @pytest.hookimpl(hookwrapper=True)
+    def pytest_make_collect_report(self, collector: Any) -> Any:
+        self._importing |= self._tracer.take_calls()
+        yield
+        called = self._tracer.take_calls()
+        self._collecting.setdefault(self._path(collector), set()).update(called)
+        if any(key.endswith(f"::{TOP_LEVEL}") for key in called):
+            self._importing |= called
 
     @pytest.hookimpl(hookwrapper=True)
     def pytest_fixture_setup(self, fixturedef: Any) -> Any:
@@ -104,6 +117,7 @@ class Recording(_ByFile):
         self._tracer.take()
         self._tracer.unit = name
         seconds, found = self._run(items, following), self._tracer.take()
+        found["called"] = sorted(self._collecting.get(name, set()).union(found["called"]))
         used = {fixture for item in items for fixture in getattr(item, "fixturenames", ())}
         found["shares"] |= bool(self._shared_fixtures if state else used & self._shared_fixtures)
         # Random inputs reach other code in each run.
@@ -131,7 +145,10 @@ class Recording(_ByFile):
             ):
                 return True
         del collection["wrote"]
+        of_no_file = (called for name, called in self._collecting.items() if name not in files)
+        collection["called"] = sorted(self._importing.union(collection["called"], *of_no_file))
         trace = {
+            "collecting": sorted(set().union(*self._collecting.values())),
             "collection": collection,
             "libraries": libraries,
             "serving": sorted(self._tracer.serving),
@@ -170,12 +187,15 @@ class Selecting(_ByFile):
             for path, _, name in [owner.rpartition("::")]
         )
 
-    def _run_chosen(self, session: Any, items: list[Any], state: State, expected: str) -> bool:
+    def _run_chosen(
+        self, session: Any, items: list[Any], state: State, expected: dict[str, int]
+    ) -> bool:
         self._tracer.watch_files()
         self._run(items)
         left, _ = self._left_behind(state, self._tracer.take()["wrote"])
         self._check_runner(session)
-        return left == expected
+        differing = {place for place, _ in left.items() ^ expected.items()}
+        return differing.issubset(self._selection["churning"])
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtestloop(self, session: Any) -> bool | None:

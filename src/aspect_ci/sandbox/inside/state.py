@@ -19,7 +19,10 @@ from contextlib import suppress
 from operator import is_
 from typing import Any, Collection, Iterator
 
+from .growth import gains, grows
+
 MAX_OBJECTS = 1_000_000
+REPLACED = "<replaced>"
 _ATOMS = {type(None), bool, int, float, complex, str, bytes}
 _NOT_STATE = {"__builtins__", "__cached__", "__loader__", "__spec__", "__warningregistry__"}
 _NOT_STATE |= {"_abc_impl", "__firstlineno__", "__static_attributes__", "__slotnames__"}
@@ -186,18 +189,46 @@ class State:
                     raise TooLarge
         return zlib.crc32("\0".join(parts).encode(errors="replace"))
 
-    def changes(self) -> tuple[int, list[str]]:
-        """A digest of all that has changed since the start, and the names that it is read by."""
+    def _is_known(self, value: object) -> bool:
+        return id(value) in self._owners
+
+    def changes(self) -> tuple[dict[str, int], list[str]]:
+        """Digests of all that has changed since the start, and the names that it is read by.
+
+        What only grew has a digest for each place. The rest is under `REPLACED`. The name of a
+        class's attribute comes after its file, as `path::name`.
+        """
         changed: dict[str, object] = {}
+        grown: dict[str, list[int]] = {}
         names: set[str] = set()
+
+        def add(place: str, owner: str, key: object, item: object) -> None:
+            grown.setdefault(place, []).append(self._digest(owner, (owner, key, item), False))
+
         for owner, name, value, before in self._watched:
             if keys := _changed_keys(value, before):
-                changed[owner] = self._values[owner]
-                if not callable(value):  # a function's code, or a wrapper's, is not read as data
+                gained = None
+                if not isinstance(before, str):
+                    gained = gains(value, before, _shallow_copy(value), self._is_known)
+                if gained is None:
+                    changed[owner] = self._values[owner]
+                for key, item in gained or ():
+                    is_attribute = not name and type(key) is str
+                    add(f".{key}" if is_attribute else owner, owner, key, item)
+                top = self._values[owner]
+                if issubclass(type(top), type) and value is _attributes(top):
+                    names.update(f"{owner.rpartition('::')[0]}::{key}" for key in keys)
+                elif not callable(value):  # a function's code, or a wrapper's, is not read as data
                     names.update([name] if name else keys)
+                if not callable(top):  # its methods may read that state
+                    names.add(owner.rpartition("::")[2])
         for path, before in self._copies.items():
             for key in _changed_keys(self.modules[path], before):
-                changed[f"{path}::{key}"] = value = self.modules[path].get(key)
+                owner, value = f"{path}::{key}", self.modules[path].get(key)
+                if key in self.modules[path] and grows(before.get(key), value, self._is_known):
+                    add(owner if key in before else path, owner, key, value)
+                else:
+                    changed[owner] = value
                 names.update([] if issubclass(type(value), types.ModuleType) else [key])
         digests: dict[str, object] = {
             owner: found
@@ -210,10 +241,14 @@ class State:
         now = _process_state()
         digests.update((key, now.get(key)) for key, _ in now.items() ^ self._process.items())
         text = repr(sorted(digests.items())).replace(self._root, "")
-        return zlib.crc32(text.encode(errors="replace")), sorted(names - {""})
+        left = {place: zlib.crc32(repr(sorted(found)).encode()) for place, found in grown.items()}
+        left[REPLACED] = zlib.crc32(text.encode(errors="replace"))
+        return left, sorted(names - {""})
 
 
 def _shallow_copy(value: Any) -> list[Any] | dict[Any, Any]:
+    if type(value) is types.FunctionType:  # Python fills in its other parts as they are used
+        return [value.__doc__, value.__defaults__, value.__kwdefaults__, value.__dict__]
     return value.copy() if type(value) is dict else gc.get_referents(value)
 
 
@@ -226,7 +261,7 @@ def _changed_keys(value: Any, before: list[Any] | dict[Any, Any] | str) -> list[
     if isinstance(before, str):
         return [""] if _contents(value) != before else []
     if isinstance(before, list):
-        return [] if _same(gc.get_referents(value), before) else [""]
+        return [] if _same(_shallow_copy(value), before) else [""]
     if _same(value.values(), before.values()) and _same(value, before):
         return []
     keys = {key for key in (*value, *before) if type(key) is str}

@@ -29,7 +29,7 @@ _BYTECODE = re.compile(r"__pycache__/([^/.]+)\.[^/]*$")
 
 
 class _Probes(ast.NodeTransformer):
-    """All that a function nests has one key. A lambda outside any counts as the module."""
+    """All that a function nests has one key. So have the lambdas outside any function."""
 
     def __init__(self, path: str) -> None:
         self._path, self._classes, self._function = path, "", ""
@@ -71,7 +71,7 @@ class _Probes(ast.NodeTransformer):
 
     def visit_Lambda(self, node: ast.Lambda) -> ast.AST:
         outer = self._function
-        self._function = outer and outer.replace(NESTED, "") + NESTED
+        self._function = (outer or TOP_LEVEL).replace(NESTED, "") + NESTED
         self.generic_visit(node)
         node.body = ast.copy_location(ast.BoolOp(ast.Or(), [self._probe(node), node.body]), node)
         self._function = outer
@@ -82,7 +82,7 @@ def _probed_code(file: str, path: str) -> CodeType:
     with open(file, "rb") as source:
         data = source.read()
     folder, name = os.path.split(file)
-    stored = f"{folder}/__pycache__/{name[:-3]}.{sys.implementation.cache_tag}.probed-2.pyc"
+    stored = f"{folder}/__pycache__/{name[:-3]}.{sys.implementation.cache_tag}.probed-3.pyc"
     stamp = zlib.crc32(data).to_bytes(4, "big")
     with suppress(OSError, EOFError, ValueError), open(stored, "rb") as cached:
         if cached.read(4) == stamp:
@@ -157,15 +157,20 @@ class Tracer:
             self._writers[file] = self.unit
             self._wrote.update([path] if path else [])
 
+    def take_calls(self) -> set[str]:
+        called = set(self._called)
+        self._called.clear()
+        return called
+
     def take(self) -> dict[str, Any]:
         found = {
-            "called": sorted(self._called),
+            "called": sorted(self.take_calls()),
             "read": sorted(self._read),
             "wrote": sorted(path for path in self._wrote if os.path.exists(self._root + path)),
             "unseen": self.unseen,
             "shares": self.connected,
         }
-        for names in (self._called, self._read, self._wrote):
+        for names in (self._read, self._wrote):
             names.clear()
         self.unseen = self.connected = False
         return found
