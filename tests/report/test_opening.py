@@ -38,7 +38,7 @@ def top(base=None, head=None, rules=()):
             "Merge it, if your",
         ),
         ([("added", 0, 0)], "🟡 Caution: the model ignores", "Don't merge yet. Reword"),
-        ([("added", 1, 1)], "⚪ No effect seen: the model already", "You can leave the line out"),
+        ([("added", 1, 1)], "⚪ No effect seen: the model already", "You can leave the new"),
         (
             [("added", 0, 1), ("added", 0, 0)],
             "follows 1 of this edit's 2",
@@ -109,3 +109,11 @@ def test_an_arm_that_explores_is_named_with_its_model_and_set_apart():
 def test_a_lower_score_is_told_apart_from_broken_tests():
     assert "no more often, but fixes fewer. Tasks score 25 points lower" in top(head={"fixed": 1})
     assert "Yes. Tasks score 50 points lower" in top(head={"broken": 1})
+
+
+def test_a_rule_that_was_mostly_followed_has_little_to_gain():
+    def seen(violating):
+        return lambda n: {"rules": {"r0": "violated" if n < violating else "followed"}}
+
+    assert "any gain is small" in top(seen(2), seen(1), [("added", 0, 0)])
+    assert "any gain is small" not in top(seen(6), seen(5), [("added", 0, 0)])

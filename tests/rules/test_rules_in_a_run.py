@@ -98,7 +98,9 @@ def test_a_removed_rule_is_reported_and_a_repo_needs_no_tasks_or_tests(shop, bas
     with FakeModels(scripted()) as models:
         run = shop.run("--base", with_rule, env=models.env)
     assert (run.verdict, findings(run)["no-print"]) == ("inconclusive", "no_longer_followed")
-    assert "(removed)" in report.comment(run)
+    comment = report.comment(run)
+    assert "(removed)" in comment and "Can't tell: the probes faced no tests" in comment
+    assert "net tests" not in comment.lower() and report.headline(run).net_tests is None
 
 
 def test_an_edit_that_no_task_reaches_costs_one_call(shop, base):

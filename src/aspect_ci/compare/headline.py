@@ -12,7 +12,7 @@ class Headline:
     """The figures are those of the contrast that decided the verdict, over all repos and models."""
 
     verdict: Verdict | Literal["unchanged", "not_run"]
-    net_tests: float | None = None  # the change; None if no task was scored in both arms
+    net_tests: float | None = None  # the change; None if no task was tested in both arms
     regressions: int = 0  # causes that are new beyond chance
     catastrophic: int = 0  # the same, for kinds of catastrophic failure
     cost: float | None = None  # dollars that this run paid
@@ -35,7 +35,7 @@ def headline_of(figures: Figures) -> Headline:
     before = None if extra is None else tally.total(tally.arms[0], "cost")
     return Headline(
         verdict=run.verdict,
-        net_tests=None if net is None else rounded(net),
+        net_tests=None if net is None or not tally.tested else rounded(net),
         regressions=sum(found.standing == "new" for found in tally.breaks),
         catastrophic=sum(found.standing == "new" for found in tally.catastrophes),
         cost=run.spent,

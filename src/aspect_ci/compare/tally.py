@@ -58,6 +58,11 @@ class Tally:
     def paired(self) -> list[CellGroup]:
         return [group for group in self.groups if all(map(group.observed, self.arms))]
 
+    @property
+    def tested(self) -> bool:
+        """Probes on a repo with no tests face none, so their test counts would say nothing."""
+        return any(not group.record.probe or group.record.passing for group in self.groups)
+
     def total(self, arm: str, measure: str) -> float | None:
         """None if any task's figure is unknown, since a partial sum would pass for the whole."""
         means = [mean(group, arm, measure) for group in self.paired]

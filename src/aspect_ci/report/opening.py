@@ -196,6 +196,8 @@ def _next_step(lead: Lead) -> str:
         return f"{wait}{rule_lines.ADVICE['ignored']}"
     if "already_followed" in findings:
         return rule_lines.ADVICE["already_followed"]
+    if findings == {"unclear"} and all(map(rule_lines.was_usual, lead.meant)):
+        return "Go by your own review: the model mostly does this anyway, so any gain is small."
     if any(rule.needs_agent for rule in lead.meant):
         return "Go by your own review, or add an agent to the suite's models to check the rule."
     if lead.rules_out_harm:

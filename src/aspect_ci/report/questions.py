@@ -113,6 +113,8 @@ def _harms(lead: Lead) -> list[str]:
 def _no_harm(lead: Lead) -> str:
     found = lead.comparison
     nothing = "No new regression" if lead.given_up else "Nothing found"
+    if not lead.tally.tested:
+        return "Can't tell: the probes faced no tests."
     if found.interval:
         loss, tasks = ceil(round(-100 * found.interval[0], 6)), count(found.tasks, "task")
         if not lead.rules_out_harm:

@@ -19,7 +19,7 @@ FINDINGS: dict[Finding, str] = {
 }
 ADVICE: dict[Finding, str] = {
     "ignored": "Reword the ignored rule with an example, or enforce it with a linter or a hook.",
-    "already_followed": "You can leave the line out: this model does it without being told.",
+    "already_followed": "You can leave the new text out: this model does it anyway.",
 }
 _MOSTLY = 0.75
 
@@ -32,6 +32,11 @@ def quoted(rule: RuleResult, width: int = 120) -> str:
 def in_full(rule: RuleResult) -> bool:
     """Whether the later arm mostly follows it, and not merely more often."""
     return (rule.counts[rule.b].share or 0) >= _MOSTLY
+
+
+def was_usual(rule: RuleResult) -> bool:
+    """Whether the first arm mostly followed it, which leaves little to gain."""
+    return (rule.counts[rule.a].share or 0) >= _MOSTLY
 
 
 def finding(rule: RuleResult) -> str:

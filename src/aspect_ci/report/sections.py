@@ -73,6 +73,7 @@ def _columns(tally: Tally) -> list[str]:
     """The measures, without those that no cell has anything for."""
     cells = [cell for group in tally.groups for arm in tally.arms for cell in group.scored(arm)]
     wanted = {
+        **dict.fromkeys(("net", "fixed", "broken", "resolved", "catastrophic"), tally.tested),
         "timeout": any(cell.status == "timeout" for cell in cells),
         "tokens": any(cell.tokens for cell in cells),
         "cost": any(cell.tokens or cell.uncached_cost is not None for cell in cells),
@@ -115,7 +116,7 @@ def results(figures: Figures, limits: Limits, upright: bool = False) -> list[Blo
     key += " in both arms." if len(figures.arms) > 1 else "."
     if any(cell.uncached_cost is not None for cell in figures.run.cells):
         key += " Cost is at uncached prices."
-    if any(task.probe for task in figures.run.tasks):
+    if figures.tallies[0].tested and any(task.probe for task in figures.run.tasks):
         key += " A probe has no target tests, and is resolved if it breaks nothing."
     key = f"{clip(figures.run.choice, 1000)} {key}".strip()
     return [*blocks, *more(len(parts) - limits.rows, "comparison"), Paragraph(key, small=True)]

@@ -46,7 +46,7 @@ def _net(group: CellGroup, arm: str) -> str:
 def task_tables(figures: Figures, limits: Limits) -> list[Block]:
     limits = limits.unfolded()
     blocks: list[Block] = []
-    for tally in figures.tallies[: limits.rows] if figures.groups else ():
+    for tally in [tally for tally in figures.tallies if tally.tested][: limits.rows]:
         effects = task_effects(figures, tally)
         ranked = [(effects.get((t.repo, t.task, t.model)), t) for t in tally.groups]
         ranked.sort(key=lambda item: (not item[0], item[0] or 0))  # losses, wins, then the rest
