@@ -21,7 +21,7 @@ _LEAST_CONCERNED = 10
 _SIDES = ("without", "with")
 
 SectionFinding = Literal[
-    "needed", "harmful", "followed anyway", "ignored", "stale", "not exercised"
+    "needed", "harmful", "followed anyway", "ignored", "stale", "unclear", "not exercised"
 ]
 
 
@@ -93,7 +93,9 @@ def screen(groups: Sequence[CellGroup], factors: Sequence[Factor]) -> list[Scree
     for factor, tests, of_rules in zip(factors, scores, rules, strict=True):
         met = {rule: p for rule, p in of_rules.items() if len(p.samples) >= LEAST_TASKS}
         idle = tuple(rule for rule, p in met.items() if _shares(p)[0] >= NEARLY_ALWAYS)
-        finding: SectionFinding = "not exercised"
+        means = [pair for p in of_rules.values() for pair in p.means]
+        followed = (fmean(a for a, _ in means), fmean(b for _, b in means)) if means else None
+        finding: SectionFinding = "unclear" if followed else "not exercised"
         helps = any(p.p_toward(1) <= score_limit for p in tests)
         if not helps and any(p.p_toward(-1) <= score_limit for p in tests):
             finding = "harmful"
@@ -101,12 +103,10 @@ def screen(groups: Sequence[CellGroup], factors: Sequence[Factor]) -> list[Scree
             finding = "needed"
         elif factor.stale:
             finding = "stale"
-        elif met and len(idle) == len(met):
+        elif followed and followed[0] >= NEARLY_ALWAYS and met and len(idle) == len(met):
             finding = "followed anyway"
         elif met and all(max(_shares(p)) <= SELDOM for p in met.values()):
             finding = "ignored"
-        means = [pair for p in of_rules.values() for pair in p.means]
-        followed = (fmean(a for a, _ in means), fmean(b for _, b in means)) if means else None
         effect = fmean(tests[-1].differences) if tests[-1].samples else None
         results.append(Screened(finding, effect, followed, () if helps else idle))
     return results

@@ -140,7 +140,10 @@ class RuleChecker:
         except (BadPattern, Unchecked, WorkerFailed) as error:
             if isinstance(error, BadPattern):
                 self._too_slow.add(key)
-            self.notes[f"Some answers do not count for the rule {rule.id}: {error}."] = None
+            # What stops the judge stops it for every rule, and is said once.
+            judge_failed = rule.judge and isinstance(error, Unchecked)
+            which = "a judged rule" if judge_failed else f"the rule {rule.id}"
+            self.notes[f"Some answers do not count for {which}: {error}."] = None
             return None
 
     async def _judged(self, rule: ActiveRule, submission: Submission) -> Checked:

@@ -4,6 +4,7 @@ from math import ceil
 
 from aspect_ci.compare.headline import headline_of
 from aspect_ci.compare.regressions import Regression
+from aspect_ci.compare.significance import ALPHA
 from aspect_ci.compare.tally import Figures
 from aspect_ci.records.run import RuleResult
 from aspect_ci.report import numbers, rule_lines, wording
@@ -27,7 +28,8 @@ def _rule_sentence(rule: RuleResult) -> str:
         f"{rule_lines.share(rule, rule.b)} after"
     )
     beyond = f", beyond chance ({numbers.p_value(rule.p)})"
-    sure = {"now_followed": beyond, "no_longer_followed": beyond, "unclear": _CHANCE}
+    unsure = ", too few to be sure" if rule.p <= ALPHA else _CHANCE  # rules share their limit
+    sure = {"now_followed": beyond, "no_longer_followed": beyond, "unclear": unsure}
     which = {"removed": "The removed rule ", "kept": "The unedited rule "}.get(rule.change, "")
     return f"{which}{words} was {counts}{sure.get(rule.finding, '')}."
 

@@ -44,6 +44,8 @@ def finding(rule: RuleResult) -> str:
         return "followed more"
     if rule.finding == "already_followed" and rule.change in ("removed", "kept"):
         return "still followed"
+    if rule.finding == "not_exercised" and any(c.exercised for c in rule.counts.values()):
+        return "too few to tell"
     return "needs an agent" if rule.needs_agent else FINDINGS[rule.finding]
 
 
