@@ -6,6 +6,7 @@ filled can then hide what it depends on, and what it leaves behind can be compar
 
 from __future__ import annotations
 
+import gc
 import itertools
 import os
 import random
@@ -63,6 +64,7 @@ class _ByFile:
         return self._clock(time.CLOCK_MONOTONIC) - start
 
     def _apart(self, work: Callable[[], bool]) -> bool:
+        gc.freeze()  # or each fork would walk, and so copy, all that collection left
         if process := os.fork():
             return not os.waitpid(process, 0)[1]
         try:
