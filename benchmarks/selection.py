@@ -61,8 +61,10 @@ async def main() -> None:
     parser.add_argument("config", type=Path)
     parser.add_argument("--count", type=int, default=200)
     parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--always", action="store_true", help="select even where it saves little")
     options = parser.parse_args()
-    selection.LEAST_SAVING = -math.inf  # select wherever it is sound, even at a loss
+    if options.always:
+        selection.LEAST_SAVING = -math.inf
     project = open_project(options.config)
     with scratch_folder(project.cache) as scratch:
         loader = RepoTasks(

@@ -1,5 +1,6 @@
 """Runs the real command line on a suite, against the fake model server, and times it."""
 
+import asyncio
 import os
 import re
 import shutil
@@ -10,6 +11,7 @@ import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 from support.fake_models import FakeModels
@@ -19,6 +21,7 @@ from aspect_ci.common.store import cache_dir
 from aspect_ci.records.run import Run, load_run
 from aspect_ci.records.suite import Task
 from aspect_ci.suite import Selection, load_suite, open_project
+from aspect_ci.testing import Tester, probe
 from benchmarks.speed import ROOT
 from benchmarks.speed.edits import write_edits
 from benchmarks.speed.model import Mix, Model, script_for
@@ -76,9 +79,18 @@ class Bench:
         return folder
 
     def python(self, repo: str) -> Path:
-        """The interpreter of the environment that aspect-ci last used for the repo."""
-        found = self.envs.glob(f"*/nox/{repo}/bin/python")
-        return max(found, key=lambda python: python.parents[3].stat().st_mtime)
+        """The interpreter of the environment that aspect-ci uses for the repo."""
+        return self._pythons[repo]
+
+    @cached_property
+    def _pythons(self) -> dict[str, Path]:
+        async def find() -> dict[str, Path]:
+            scratch = self.folder()
+            async with Tester(self.cache(), scratch, probe(scratch), warm=False) as tester:
+                runners = {task.repo: await tester.runner(task) for task in self.one_per_repo}
+            return {repo: runner.place.environment.python for repo, runner in runners.items()}
+
+        return asyncio.run(find())
 
     def answer_with(self, mix: Mix, salt: str, **how: str) -> None:
         self.server.reply = Model(self.scripts, self.write, mix, salt, **how)

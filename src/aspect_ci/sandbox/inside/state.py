@@ -203,7 +203,8 @@ class State:
         names: set[str] = set()
 
         def add(place: str, owner: str, key: object, item: object) -> None:
-            grown.setdefault(place, []).append(self._digest(owner, (owner, key, item), False))
+            # Under no owner, or each of a class's cached instances would walk all the others.
+            grown.setdefault(place, []).append(self._digest("", (owner, key, item), False))
 
         for owner, name, value, before in self._watched:
             if keys := _changed_keys(value, before):
