@@ -67,12 +67,12 @@ def test_the_patch_drops_what_was_shown_unneeded_and_nothing_unmeasured(shop):
 
     found = json.dumps({"rules": [rule(), BARE_EXCEPT]})
     with FakeModels(scripted(of_kb=found, task=task)) as models:
-        planned = shop.cli("trim", "--preview", "--max-answers", "48", env=models.env).out
-        assert "40 answers on 12 tasks, and confirming 8 more: about $" in planned
+        planned = shop.cli("trim", "--preview", "--max-answers", "52", env=models.env).out
+        assert "40 answers on 12 tasks, and confirming 12 more: about $" in planned
         assert [role_of(call.prompt) for call in models.requests] == ["kb"]
-        result = shop.cli("trim", "--max-answers", "48", "--out", shop.out, env=models.env)
+        result = shop.cli("trim", "--max-answers", "52", "--out", shop.out, env=models.env)
     rows = [" ".join(line.split()) for line in result.out.splitlines()]
-    assert result.code == 0 and len(models.requests) == 1 + 48
+    assert result.code == 0 and len(models.requests) == 1 + 52
     for row in (
         "Logging needed",
         "Errors followed anyway",

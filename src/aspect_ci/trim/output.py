@@ -9,11 +9,10 @@ from aspect_ci.answers import prices
 from aspect_ci.answers.sizes import USUAL_TURNS, characters_per_token
 from aspect_ci.common.store import write_atomically
 from aspect_ci.common.text import encode
-from aspect_ci.compare.tally import Figures
 from aspect_ci.edits import describe
 from aspect_ci.records.answer import Usage
 from aspect_ci.records.model import ModelSpec
-from aspect_ci.report import numbers, opening
+from aspect_ci.report import numbers
 from aspect_ci.report.blocks import Block, Bullets, Heading, Line, Paragraph, Strong, Table
 from aspect_ci.report.limits import clip
 from aspect_ci.report.markdown import markdown
@@ -96,11 +95,10 @@ def _about_the_patch(trimmed: Trimmed) -> list[Block]:
     model, whole = screening.plan.suite.models[0], screening.repo.arms[0].kb
     saved = _tokens(model, "".join(whole.values())) - _tokens(model, "".join(trimmed.kb.values()))
     label = f"trim.patch drops about {saved:,} tokens." if trimmed.confirmed else "No patch."
-    outcome = "held" if trimmed.confirmed else "did not hold, or too many were missing"
+    outcome = "held" if trimmed.confirmed else "did not hold, or too few were scored to tell"
     cells = count(len(trimmed.confirmation.cells), "fresh answer")
-    details = opening.answers(Figures(trimmed.confirmation))
-    lists = [block for block in details if isinstance(block, Bullets)]
-    return [Paragraph((Strong(label), f" On {cells}, the smaller KB {outcome}:")), *lists]
+    said = f" On {cells}, the smaller KB {outcome}. report.md has that run."
+    return [Paragraph((Strong(label), said))]
 
 
 def _patch(project: Project, whole: Mapping[str, str], smaller: Mapping[str, str]) -> str:

@@ -9,6 +9,7 @@ from aspect_ci.common.errors import InputError
 from aspect_ci.common.progress import Progress
 from aspect_ci.common.store import digest
 from aspect_ci.compare.groups import groups_of
+from aspect_ci.compare.rule_findings import LEAST_TASKS
 from aspect_ci.compare.screening import Factor, Screened, design, pairs_for, screen
 from aspect_ci.pipeline.aiming.budget import cost_of, rounds_that_fit
 from aspect_ci.pipeline.aiming.concerns import NewNames, is_concerned, tasks_for, with_places
@@ -55,10 +56,11 @@ class Trimmed:
 
     @property
     def confirmed(self) -> bool:
-        """The smaller KB is not worse, and the rules that it dropped are still followed."""
+        """Enough tasks show that the smaller KB is not worse, and that no rule slips."""
         found = self.confirmation
         return bool(
             found
+            and len(found.tasks) >= LEAST_TASKS
             and found.verdict != "worse"
             and not any(c.withheld for c in found.comparisons)
             and not any(rule.finding == "no_longer_followed" for rule in found.rules)
@@ -91,7 +93,7 @@ async def plan_screening(whole: Plan, ask: Ask, most_answers: int) -> Screening:
         replace(arm, name=name, kb=without(arm.kb, _places(sections, held)))
         for name, held in design(len(sections)).items()
     ]
-    confirming = int(most_answers * _CONFIRMING_SHARE) // 2
+    confirming = max(LEAST_TASKS, int(most_answers * _CONFIRMING_SHARE) // 2)
     pairs = pairs_for(len(tasks), max(1, most_answers // 2 - confirming), len(arms) // 2)
     cells = [
         CellId(repo.name, tasks[task].id, suite.models[0].label, arms[2 * row + side].name, 1)
@@ -107,9 +109,9 @@ async def plan_screening(whole: Plan, ask: Ask, most_answers: int) -> Screening:
     reserved = plan.settings.max_cost * _CONFIRMING_SHARE
     if (size := rounds_that_fit(plan, range(1, len(pairs) + 1), first, reserved)) < len(pairs):
         notes.append(f"To fit max_cost, the screening has {2 * size} answers of {len(cells)}.")
-        confirming = confirming * size // len(pairs)
+        confirming = max(LEAST_TASKS, confirming * size // len(pairs))
     plan = replace(plan, requests=tuple(first(size)))
-    return Screening(plan, repo, sections, tasks[: max(confirming, 1)], notes)
+    return Screening(plan, repo, sections, tasks[:confirming], notes)
 
 
 def _places(sections: Sequence[Section], held: frozenset[int]) -> set[tuple[str, int]]:

@@ -14,7 +14,7 @@ def command(
         bool,
         typer.Option("--preview", help="Show the sections and the cost. Asks only the reader."),
     ] = False,
-    max_answers: Annotated[int, typer.Option(min=2, help="For screening and confirming.")] = 240,
+    max_answers: Annotated[int, typer.Option(min=24, help="For screening and confirming.")] = 240,
     max_cost: o.MaxCost = None,
     answers: Annotated[
         Path | None, typer.Option(help="Use recorded answers. Their prompts go to OUT/prompts.")
