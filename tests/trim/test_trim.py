@@ -7,7 +7,8 @@ from support.reader import BARE_EXCEPT, LOGS, NO_PRINT, PRINTS, role_of, rule, s
 from support.shop import FIX
 from support.simulated_trims import screened, share_right
 
-from aspect_ci.compare.screening import design
+from aspect_ci.compare.screening import Screened, design, still_idle
+from aspect_ci.records.run import RuleCounts, RuleResult
 from aspect_ci.trim.sections import lines_saying, sections_of, without
 
 KB = f"""\
@@ -44,6 +45,20 @@ def test_each_two_sections_meet_equally_often_in_every_way(count):
 
 def test_three_that_matter_are_kept_and_one_that_harms_is_named():
     assert share_right(screened, 800, runs=10) >= 0.9
+
+
+def test_a_dropped_rule_that_fresh_answers_violate_keeps_its_line():
+    def fresh(name, before, after):
+        counts = {
+            arm: RuleCounts(followed=10 - violated, violated=violated)
+            for arm, violated in (("kb", before), ("trimmed", after))
+        }
+        about = {"repo": "shop", "says": "", "model": "m", "change": "removed"}
+        return RuleResult(id=name, a="kb", b="trimmed", counts=counts, **about)
+
+    idle = Screened("followed anyway", None, None, ("slips", "holds", "fails-anyway"))
+    found = [fresh("slips", 0, 2), fresh("holds", 0, 1), fresh("fails-anyway", 2, 2)]
+    assert still_idle(idle, found).idle_rules == ("holds", "fails-anyway")
 
 
 def test_sections_go_by_headings_and_only_quoted_lines_are_dropped():

@@ -14,7 +14,7 @@ from aspect_ci.compare.groups import CellGroup, Measure
 from aspect_ci.compare.paired import Paired
 from aspect_ci.compare.rule_findings import FOLLOWED, NEARLY_ALWAYS, SELDOM
 from aspect_ci.compare.significance import ALPHA, threshold
-from aspect_ci.records.run import Cell
+from aspect_ci.records.run import Cell, RuleResult
 
 LEAST_TASKS = 10  # that have to follow a rule unprompted, before its line is dropped
 _LEAST_CONCERNED = 10
@@ -110,3 +110,14 @@ def screen(groups: Sequence[CellGroup], factors: Sequence[Factor]) -> list[Scree
         effect = fmean(tests[-1].differences) if tests[-1].samples else None
         results.append(Screened(finding, effect, followed, () if helps else idle))
     return results
+
+
+def still_idle(screened: Screened, confirming: Sequence[RuleResult]) -> Screened:
+    """Without the rules that fresh answers followed less, and not nearly always, once dropped."""
+    slipped = {
+        rule.id
+        for rule in confirming
+        if (after := rule.counts[rule.b].share) is not None
+        and after < min(NEARLY_ALWAYS, rule.counts[rule.a].share or 0)
+    }
+    return screened._replace(idle_rules=tuple(r for r in screened.idle_rules if r not in slipped))

@@ -95,9 +95,9 @@ def _about_the_patch(trimmed: Trimmed) -> list[Block]:
     model, whole = screening.plan.suite.models[0], screening.repo.arms[0].kb
     saved = _tokens(model, "".join(whole.values())) - _tokens(model, "".join(trimmed.kb.values()))
     label = f"trim.patch drops about {saved:,} tokens." if trimmed.confirmed else "No patch."
-    outcome = "held" if trimmed.confirmed else "did not hold, or too few were scored to tell"
+    outcome = "that cut held" if trimmed.confirmed else "no cut was shown to hold"
     cells = count(len(trimmed.confirmation.cells), "fresh answer")
-    said = f" On {cells}, the smaller KB {outcome}. report.md has that run."
+    said = f" On {cells}, {outcome}. report.md has that run."
     return [Paragraph((Strong(label), said))]
 
 

@@ -10,7 +10,7 @@ from aspect_ci.common.progress import Progress
 from aspect_ci.common.store import digest
 from aspect_ci.compare.groups import groups_of
 from aspect_ci.compare.rule_findings import LEAST_TASKS
-from aspect_ci.compare.screening import Factor, Screened, design, pairs_for, screen
+from aspect_ci.compare.screening import Factor, Screened, design, pairs_for, screen, still_idle
 from aspect_ci.pipeline.aiming.budget import cost_of, rounds_that_fit
 from aspect_ci.pipeline.aiming.concerns import NewNames, is_concerned, tasks_for, with_places
 from aspect_ci.pipeline.aiming.reading import ANY_EDIT, Ask, with_whole_kb
@@ -56,14 +56,14 @@ class Trimmed:
 
     @property
     def confirmed(self) -> bool:
-        """Enough tasks show that the smaller KB is not worse, and that no rule slips."""
+        """Enough tasks show that the smaller KB is not worse, and something is left to drop."""
         found = self.confirmation
         return bool(
             found
             and len(found.tasks) >= LEAST_TASKS
             and found.verdict != "worse"
             and not any(c.withheld for c in found.comparisons)
-            and not any(rule.finding == "no_longer_followed" for rule in found.rules)
+            and self.kb != self.screening.repo.arms[0].kb
         )
 
 
@@ -177,4 +177,5 @@ async def trim(
             if kb != screening.repo.arms[0].kb:
                 plans.append(_confirming_plan(screening, kb))
                 confirmation = await run(plans[-1])
+                kb = _smaller_kb(screening, [still_idle(r, confirmation.rules) for r in results])
     return Trimmed(screening, results, screened, kb, confirmation), plans
