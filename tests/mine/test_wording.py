@@ -150,7 +150,7 @@ A(mode="net")
         "Provide `Cart.items`.",
         "Provide `Cart._peek()`.",
         "The tests use these new names: `mode`.",
-        "The tests rely on these exact strings: `is too big (by`, `Must be one of:`, `net`.",
+        "The tests rely on these exact strings: `is too big (by`, `Must be one of: a, b.`, `net`.",
         "The tests expect these errors or warnings: `ValueError`.",
     )
     assert found.docs == ("From the documentation of `old`:\nA cart is far too big.",)
@@ -172,11 +172,12 @@ export interface Options { a?: string; trailing?: boolean }
 export const join = (base: string, { strict = true }: Options): Url => { const inner = 1 }
 export function unused() {}
 export class Url { parse(text: string) {} }
-function respond(event, hooks) { Symbol.for("url.hooks") }
+function respond(event, hooks) { Symbol.for("url.hooks"); throw Error("needs a host") }
 """
     tests = """\
 import { join, Url } from "../src/index.ts";
 join('a', { trailing: true }); new Url().parse(inner, (event) => Symbol.for("url.hooks"))
+throws(/needs a host/)
 """
     found = interface(tmp_path, "url.ts", before + "Symbol.for", after, tests)
     assert found.expectations == (
@@ -185,7 +186,7 @@ join('a', { trailing: true }); new Url().parse(inner, (event) => Symbol.for("url
         "`src/index`.",
         "Provide `Url`, importable from `src/index`.",
         "Provide `Url.parse(text: string)`.",
-        "The tests rely on these exact strings: `url.hooks`.",
+        "The tests rely on these exact strings: `url.hooks`, `needs a host`.",
     )
     assert found.docs == ("From the documentation of `join`:\nJoins them.",)
 

@@ -106,8 +106,9 @@ def _shared_strings(written: list[str], wanted: list[str], earlier: str) -> Iter
 
     for text in wanted:
         inside = [piece for piece in pieces if is_phrase(piece) and piece in text]
-        if inside:
-            yield text if len(inside) > 1 else inside[0]
+        if inside:  # a message is given whole, but not a long input that has a phrase in it
+            is_message = len(inside) > 1 or len(text) <= 3 * len(inside[0])
+            yield text if is_message else inside[0]
         elif text in written and re.search(r"\w\w", text) and f'"{text}"' not in earlier:
             yield from () if f"'{text}'" in earlier else (text,)
         else:  # it may be a regular expression

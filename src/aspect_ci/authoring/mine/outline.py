@@ -26,7 +26,7 @@ _FIELD = (
 )
 _ASSIGNED = re.compile(r"(?:(?:self|this|(?:module\.)?exports)\.)([\w$]+)|([\w$]+)")
 _LONGEST_HEADING = 20  # lines
-_STRINGS = ("string_content", "string_fragment")
+_STRINGS = ("string_content", "string_fragment", "regex_pattern")
 _COMMENT_MARK = re.compile(r"^[ \t]*(/\*\*|\*/|\*|//[/!]?|#) ?|\*/\s*$", re.MULTILINE)
 WORD = re.compile(r"[^\W\d][\w$]*")
 
