@@ -10,7 +10,7 @@ POWER = 0.8
 _LARGEST = 1.0  # scores run from 0 to 1
 _BESIDE_ZERO = 0.001
 # Assumed before there are data, and fitted to the simulation in benchmarks/power.py.
-_CELL_VARIANCE = 0.14
+_CELL_VARIANCE = 0.17
 _EFFECT_VARIANCE = 0.01
 _TASKS_LOST = 3  # a small suite needs a large effect, which varies more between tasks
 

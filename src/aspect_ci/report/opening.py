@@ -194,9 +194,9 @@ def _next_step(lead: Lead) -> str:
         return f"{take} only if it does something that these tasks can't show."
     if "ignored" in findings:
         return f"{wait}{rule_lines.ADVICE['ignored']}"
-    if "already_followed" in findings:
+    if findings == {"already_followed"}:
         return rule_lines.ADVICE["already_followed"]
-    if findings == {"unclear"} and all(map(rule_lines.was_usual, lead.meant)):
+    if "unclear" in findings and all(map(rule_lines.was_usual, lead.meant)):
         return "Go by your own review: the model mostly does this anyway, so any gain is small."
     if any(rule.needs_agent for rule in lead.meant):
         return "Go by your own review, or add an agent to the suite's models to check the rule."

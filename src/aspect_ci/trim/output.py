@@ -55,10 +55,12 @@ def _title(screening: Screening, section: Section) -> str:
 def preview(screening: Screening) -> list[Block]:
     rows = [[_title(screening, one), *_sizes(screening, one)] for one in screening.sections]
     plan = screening.plan
+    cost = f"about {dollars(screening.cost)}, and at most {dollars(plan.settings.max_cost)}"
+    if _per_thousand(plan.suite.models[0], 1) is None:
+        cost = "this model's price is unknown"
     size = (
         f"Screening takes {count(len(plan.requests), 'answer')} on {count(len(plan.tasks), 'task')}"
-        f", and confirming {2 * len(screening.confirming):,} more: about "
-        f"{dollars(screening.cost)}, and at most {dollars(plan.settings.max_cost)}."
+        f", and confirming {2 * len(screening.confirming):,} more: {cost}."
     )
     table = Table([_HEADER[0], *_HEADER[2:4]], rows, 1)
     return [Heading("What trim would screen", 3), table, Bullets([size, *screening.notes])]
