@@ -27,6 +27,10 @@ KB = f"""\
 
 Discounts can't be done.
 
+## Safety
+
+Never eval.
+
 ## History
 
 ```sh
@@ -64,7 +68,7 @@ def test_a_dropped_rule_that_fresh_answers_violate_keeps_its_line():
 def test_sections_go_by_headings_and_only_quoted_lines_are_dropped():
     kb = {"AGENTS.md": KB, ".claude/skills/a/SKILL.md": "# Skill\nText.\n"}
     logging, errors, *rest = sections_of(kb)
-    assert [section.title for section in rest] == ["Myths", "History"]
+    assert [section.title for section in rest] == ["Myths", "Safety", "History"]
     assert lines_saying(logging, [NO_PRINT]) == logging.places
     smaller = without(kb, lines_saying(errors, [BARE_EXCEPT["says"], "Errors reach"]))
     assert smaller == kb | {"AGENTS.md": KB.replace("- Never use a bare `except`.\n", "")}
@@ -80,7 +84,9 @@ def test_the_patch_drops_what_was_shown_unneeded_and_nothing_unmeasured(shop):
     def task(prompt):
         return ("" if "can't be done" in prompt else FIX) + (LOGS if NO_PRINT in prompt else PRINTS)
 
-    found = json.dumps({"rules": [rule(), BARE_EXCEPT]})
+    tempted = BARE_EXCEPT | {"tasks": [f"more-{number}" for number in range(6)]}
+    no_eval = {"forbid": "eval", "violates": [{"files": {"shop/a.py": "eval(x)"}}]}
+    found = json.dumps({"rules": [rule(), tempted, rule("Never eval.", "no-eval", **no_eval)]})
     with FakeModels(scripted(of_kb=found, task=task)) as models:
         planned = shop.cli("trim", "--preview", "--max-answers", "52", env=models.env).out
         assert "40 answers on 12 tasks, and confirming 12 more: about $" in planned
@@ -92,6 +98,7 @@ def test_the_patch_drops_what_was_shown_unneeded_and_nothing_unmeasured(shop):
         "Logging needed",
         "Errors followed anyway",
         "Myths harmful",
+        "Safety unclear",
         "History not exercised",
     ):
         assert any(line.startswith(row) for line in rows), result.out

@@ -31,6 +31,7 @@ class Factor(NamedTuple):
     rules: Sequence[str] = ()
     concerned: Collection[str] = ()  # ids of tasks
     stale: bool = False
+    untempted: Collection[str] = ()  # rules that an answer follows by never facing the choice
 
 
 class Screened(NamedTuple):
@@ -92,7 +93,8 @@ def screen(groups: Sequence[CellGroup], factors: Sequence[Factor]) -> list[Scree
     results = []
     for factor, tests, of_rules in zip(factors, scores, rules, strict=True):
         met = {rule: p for rule, p in of_rules.items() if len(p.samples) >= LEAST_TASKS}
-        idle = tuple(rule for rule, p in met.items() if _shares(p)[0] >= NEARLY_ALWAYS)
+        usual = (rule for rule, p in met.items() if _shares(p)[0] >= NEARLY_ALWAYS)
+        idle = tuple(rule for rule in usual if rule not in factor.untempted)
         means = [pair for p in of_rules.values() for pair in p.means]
         followed = (fmean(a for a, _ in means), fmean(b for _, b in means)) if means else None
         finding: SectionFinding = "unclear" if followed else "not exercised"

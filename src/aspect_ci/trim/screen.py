@@ -21,6 +21,7 @@ from aspect_ci.pipeline.record import build_run
 from aspect_ci.pipeline.source import ask_with_key, bill_of, source_for
 from aspect_ci.pipeline.untouched import tester_for
 from aspect_ci.records.base import CellId
+from aspect_ci.records.rules import ActiveRule
 from aspect_ci.records.run import Contrast, Run
 from aspect_ci.records.suite import Repo, Task
 from aspect_ci.rules.quotes import holds
@@ -86,6 +87,8 @@ async def plan_screening(whole: Plan, ask: Ask, most_answers: int) -> Screening:
     tasks = sorted(repo.tasks, key=lambda task: (not task.is_probe, digest(task.key)))
     rules = (
         rule.model_copy(update={"tasks": tuple(t.id for t in tasks_for(rule, tasks)[:RULE_TASKS])})
+        if rule.judge
+        else rule
         for rule in repo.rules
     )
     repo = replace(repo, rules=tuple(rules))
@@ -118,6 +121,12 @@ def _places(sections: Sequence[Section], held: frozenset[int]) -> set[tuple[str,
     return {place for at, one in enumerate(sections) if at not in held for place in one.places}
 
 
+def _is_untempted(repo: Repo, rule: ActiveRule) -> bool:
+    """A ban with no `when` can't tell who faced the choice, so it needs tasks meant for it."""
+    meant = sum(task.id in rule.tasks or rule.id in task.rules for task in repo.tasks)
+    return bool(rule.forbid or rule.never_ran) and not rule.when and meant < LEAST_TASKS
+
+
 def _factor(repo: Repo, section: Section) -> Factor:
     """It is stale if it names something that a task's older code has and today's code lacks."""
     text = {section.file: section.text}
@@ -128,6 +137,7 @@ def _factor(repo: Repo, section: Section) -> Factor:
         rules=[rule.id for rule in repo.rules if holds([section.text], rule.says)],
         concerned={task.id for task in repo.tasks if is_concerned(task, edit)},
         stale=any(NewNames(tree, {}, text).lacking_in(repo.tree) for tree in older),
+        untempted={rule.id for rule in repo.rules if _is_untempted(repo, rule)},
     )
 
 
