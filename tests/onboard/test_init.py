@@ -43,7 +43,7 @@ def test_init_explains_a_failure_and_overwrites_nothing(bare):
     assert ("replace your_org/aspect-ci and v0" in again.out) == (origin() is None)
     pull_request, month = map(float, re.findall(r"\$([\d.]+) for a", again.out))
     assert 0 < 30 * pull_request < month <= 60 * pull_request + 1
-    assert again.out.endswith("Next: aspect-ci mine\n")
+    assert again.out.endswith("on tasks too: aspect-ci mine\n")
     assert (config.read_text(), (bare.root / workflow).read_text()) == (edited, "mine")
     workflows = bare.root / ".github/workflows"
     assert {file.name for file in workflows.iterdir()} == {

@@ -70,7 +70,7 @@ def test_a_new_rule_is_found_with_no_configuration_and_a_later_push_gets_the_sam
         shop.commit({"shop/later.py": "x = 1\n"})
         models.reply = scripted(of_edit="{}")
         planned = shop.cli("plan", "--base", base, env=models.env).out
-        assert "7 probes and 1 of 1 tasks: 8 to exercise the changed rules" in planned
+        assert "7 probes and 1 of 1 tasks to exercise the changed rules" in planned
         assert roles(models)["edit"] == 1
 
 

@@ -176,7 +176,7 @@ def _next_step(lead: Lead) -> str:
     wait = "Don't merge yet. " if run.base else ""
     findings = {rule.finding for rule in lead.meant}
     if found.withheld == "missing":
-        return f"{wait}Run it again: only the missing answers are paid for."
+        return f"{wait}Mend the cause below if it lasts, and run again: stored answers are free."
     if found.withheld:
         return f"{wait}Put the changed text where the agent loads it, or point to it from there."
     if found.verdict == "worse":

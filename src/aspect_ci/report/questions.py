@@ -142,7 +142,7 @@ def net_tests(figures: Figures) -> tuple[str, ...]:
     interval = tally.net_interval
     sure = interval is not None and round(interval[0]) * round(interval[1]) > 0
     details = []
-    if interval:
+    if interval and (net or any(group.record.targets for group in tally.paired)):
         ends = " to ".join(number(round(end), sign=True) for end in interval)
         details.append(f"95% interval {ends}")
     if unfinished := round(tally.change("net_unfinished") or 0, 9):
@@ -191,7 +191,8 @@ def costs(figures: Figures, lead: Lead | None) -> str:
             sentences.append(f"A task costs {dollars(shift.b)}, with no clear change.")
         else:
             change = f"{number(lead.cost_change, sign=True)}%"
-            amounts = f"{dollars(shift.a)} before and {dollars(shift.b)} after"
+            before, after = dollars(shift.a), dollars(shift.b)
+            amounts = f"about {after}" if before == after else f"{before} before and {after} after"
             sentences.append(f"A task costs {amounts} ({change}).")
     if run.spent is not None and (run.cells or run.spent):
         purpose = " on reading the edit" if run.edits and not run.cells else ""

@@ -38,7 +38,8 @@ def notices(figures: Figures, limits: Limits) -> list[Block]:
         where = [span for one in shares for span in one][1:]
         share = f"{len(figures.missing):,} of {count(len(run.cells), 'cell')} missing"
         reason, _ = Counter(cell.reason for cell in figures.missing).most_common(1)[0]
-        why = (" Most common cause: ", limits.code(reason)) if reason.strip() else ()
+        cause = limits._replace(width=limits.width * 16).code(reason)
+        why = (" Most common cause: ", cause) if reason.strip() else ()
         blocks.append(Paragraph((Strong(share), " and not scored: ", *where, ".", *why)))
     aimless = sum(not (task.targets or task.probe) for task in run.tasks)
     if aimless and run.comparisons:
@@ -152,6 +153,7 @@ def efficiency(figures: Figures, limits: Limits) -> list[Block]:
 def asides(figures: Figures, limits: Limits) -> list[Block]:
     """Folded lists of what was not scored as usual."""
     limits, run = limits.unfolded(), figures.run
+    wide = limits._replace(width=limits.width * 4)
     blocks: list[Block] = []
     for title, heading, details in _ASIDES:
         if found := [(cell, text) for cell in run.cells if (text := details(cell)) is not None]:
@@ -160,9 +162,9 @@ def asides(figures: Figures, limits: Limits) -> list[Block]:
                     task_label(figures, f"{cell.repo}/{cell.task}", cell.model, cell),
                     (name(cell.arm), f" sample {cell.sample}"),
                     cell.status.replace("_", " "),
-                    limits._replace(width=limits.width * 4).code(text),
+                    "as above" if at and text == found[at - 1][1] else wide.code(text),
                 ]
-                for cell, text in found[: limits.rows]
+                for at, (cell, text) in enumerate(found[: limits.rows])
             ]
             table = Table(["Task", "Arm", "Status", heading], rows, 4)
             inner = [table, *more(len(found) - limits.rows, "cell")]

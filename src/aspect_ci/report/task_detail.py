@@ -50,7 +50,7 @@ def task_tables(figures: Figures, limits: Limits) -> list[Block]:
         effects = task_effects(figures, tally)
         ranked = [(effects.get((t.repo, t.task, t.model)), t) for t in tally.groups]
         ranked.sort(key=lambda item: (not item[0], item[0] or 0))  # losses, wins, then the rest
-        compared = len(tally.arms) > 1
+        compared = bool(effects)
         labels: list[Line] = ["Task", *(["Winner"] if compared else []), *map(name, tally.arms)]
         rows = [
             [

@@ -117,4 +117,4 @@ def main(folder: JobFolder) -> None:
     folder.save_manifest(manifest)
     work = manifest.run.outcome == "ran"
     set_outputs(work=work, suite=manifest.suite_key, **manifest.answers_entry())
-    print("There are prompts to compare." if work else "There is nothing to run.")
+    print("The arms differ, so they will be compared." if work else "There is nothing to run.")

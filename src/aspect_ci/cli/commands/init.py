@@ -72,7 +72,10 @@ def command(
     _say(*costs)
     if workflows:
         _write_workflows(top, nightly)
-    _say("Next: aspect-ci mine")
+    _say(
+        "Commit these files. A pull request that edits the KB then has its rules checked.",
+        "Next, to measure the effect on tasks too: aspect-ci mine",
+    )
 
 
 def _say(*lines: str) -> None:
@@ -108,6 +111,7 @@ def _write_workflows(top: Path, nightly: bool | None) -> None:
         _say(f"{'Wrote' if files.create(path, text) else 'Kept'} {os.path.relpath(path)}")
     if nightly is None:
         _say("For nightly runs too, run `aspect-ci init --nightly`.")
+    _say("The reviewed workflow is for maintainers to start on a fork's pull request.")
     _say("The workflows need the repository secret ANTHROPIC_API_KEY or OPENAI_API_KEY.")
     if not origin():
         _say(

@@ -253,7 +253,9 @@ def _choice(whole: Plan, plan: Plan) -> str:
         f"near the edit ({', '.join(names[:_MOST_NAMES]) or 'its facts'})": near,
         "at random, as the edit can reach any" if general else "as a guard": len(rest) - near,
     }
-    text = f"Chose {chosen}: {', '.join(f'{n:,} {why}' for why, n in reasons.items() if n)}."
+    given = {why: n for why, n in reasons.items() if n}
+    listed = ", ".join(f"{n:,} {why}" if len(given) > 1 else why for why, n in given.items())
+    text = f"Chose {chosen}{':' if len(given) > 1 else ''} {listed}."
     if samples := sum(len(found.observations) for found in plan.pooled):
         text += f" The first arm also has {samples:,} answers from recent nights."
     return text
