@@ -178,6 +178,21 @@ def test_it():
     assert set((tmp_path / "log").read_text().split()) == {"70"}
 
 
+def test_a_file_left_open_fails_the_later_test_that_collects_it(shop, tmp_path):
+    shop.commit(
+        {
+            "shop/parts.py": PARTS,
+            "pytest.ini": "[pytest]\nfilterwarnings = error\n",
+            "tests/test_a.py": f"{HEAD}import gc\ndef test_it(): gc.disable(); p.tidy()\n",
+            "tests/test_later.py": "import gc\ndef test_it(): gc.collect()\n",
+            "tests/test_zz.py": bystander(tmp_path / "log"),
+        }
+    )
+    leak = change("def tidy(): return 30", "def tidy(): a = [open(__file__)]; a.append(a)")
+    cell = shop.score("--no-sandbox", a=FIX + leak)["a"]
+    assert cell.broken == ("tests/test_later.py::test_it",)
+
+
 def test_an_audited_cell_finds_a_miss_and_every_cell_is_scored_again(shop):
     """A library's state is out of a trace's sight, and this code does not name what sets it."""
     names = (f"task{number}" for number in itertools.count())

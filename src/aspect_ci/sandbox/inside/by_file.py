@@ -15,6 +15,7 @@ import sys
 import threading
 import time
 import traceback
+import warnings
 import zlib
 from typing import Any, Callable
 
@@ -26,6 +27,17 @@ from .tracing import TOP_LEVEL, Tracer
 Write = Callable[..., None]
 _IMPORT = re.compile(rb"^\s*(?:from|import) [^(\n]*(?:\([^)]*)?", re.MULTILINE)
 _IMMUTABLE = (type(None), bool, int, float, str, bytes)
+
+
+def _garbage_complains() -> bool:
+    """Such as a file left open. In a whole run, a later test would get the warning."""
+    complaints: list[object] = []
+    hook, sys.unraisablehook = sys.unraisablehook, complaints.append
+    with warnings.catch_warnings():
+        warnings.simplefilter("error")
+        gc.collect()
+    sys.unraisablehook = hook
+    return bool(complaints)
 
 
 class _ByFile:
@@ -77,7 +89,8 @@ class _ByFile:
 
     def _left_behind(self, state: State, wrote: list[str]) -> tuple[dict[str, int], list[str]]:
         left, names = state.changes()
-        left[REPLACED] = zlib.crc32(os.fsencode(" ".join(wrote)), left[REPLACED])
+        rest = " ".join([*wrote, str(_garbage_complains())])
+        left[REPLACED] = zlib.crc32(os.fsencode(rest), left[REPLACED])
         return left, names
 
 
