@@ -88,14 +88,14 @@ TESTS = {
     "lambda": "assert getattr(p, 'be' + 'low')(8)",
     "limit": "assert p.limited(2)",
     "memo": "assert p.memo(1) == 20",
-    "notes": "assert 'TODO' not in open('NOTES.md').read()",
+    "notes": "assert 'TODO' not in pathlib.Path('NOTES.md').read_text()",
     "registry": "assert len(getattr(p, 'REG' + 'ISTRY')) == 1",
     "row": "assert VALUE == 80\nVALUE = p.row()",
     "seen": "assert not p.SEEN",
     "thread": "assert ThreadPoolExecutor().submit(p.in_thread).result() == 50",
 }
 GROWS = 'def counted(): note("more", 1)'
-HEAD = "import subprocess, sys\nfrom concurrent.futures import *\nimport shop.parts as p\n"
+HEAD = "import pathlib, subprocess, sys\nfrom concurrent.futures import *\nimport shop.parts as p\n"
 
 
 def change(old, new):
@@ -188,9 +188,9 @@ def test_a_file_left_open_fails_the_later_test_that_collects_it(shop, tmp_path):
             "tests/test_zz.py": bystander(tmp_path / "log"),
         }
     )
-    leak = change("def tidy(): return 30", "def tidy(): a = [open(__file__)]; a.append(a)")
+    leak = change("def tidy(): return 30", "def tidy(): a = [open(__file__)]; a.append(a); 1 / 0")
     cell = shop.score("--no-sandbox", a=FIX + leak)["a"]
-    assert cell.broken == ("tests/test_later.py::test_it",)
+    assert cell.broken == ("tests/test_a.py::test_it", "tests/test_later.py::test_it")
 
 
 def test_an_audited_cell_finds_a_miss_and_every_cell_is_scored_again(shop):

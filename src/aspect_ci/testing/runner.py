@@ -21,7 +21,7 @@ from aspect_ci.testing.ids import FirstIds, file_of
 from aspect_ci.testing.outcome import Imports, Outcome, Report, read_report
 from aspect_ci.testing.trace import Selection
 
-_VERSION = 12  # of what a job does; raise it when stored outcomes would no longer hold
+_VERSION = 13  # of what a job does; raise it when stored outcomes would no longer hold
 _START_TIMEOUT = 300
 _MAX_RESTARTS = 6
 _MAX_COMMAND_OUTPUT = 4 << 20

@@ -35,6 +35,8 @@ def _garbage_complains() -> bool:
     hook, sys.unraisablehook = sys.unraisablehook, complaints.append
     with warnings.catch_warnings():
         warnings.simplefilter("error")
+        for name in ("last_type", "last_value", "last_traceback", "last_exc"):
+            vars(sys).pop(name, None)  # pytest keeps a failure's frames there until the next test
         gc.collect()
     sys.unraisablehook = hook
     return bool(complaints)
