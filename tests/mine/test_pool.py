@@ -9,7 +9,7 @@ import yaml
 from aspect_ci.authoring.mine import miner
 from aspect_ci.authoring.mine.candidates import Limits
 from aspect_ci.common.progress import silent
-from aspect_ci.pipeline import baselines
+from aspect_ci.pipeline import untouched
 from aspect_ci.pipeline.options import RunOptions
 from aspect_ci.suite import open_project
 
@@ -34,7 +34,7 @@ def mine(bare, monkeypatch, tmp_path_factory):
     def run(count=None, pause_at=math.inf, refresh=False):
         project, scratch = open_project(bare.root), tmp_path_factory.mktemp("scratch")
         options = miner.MineOptions(count, None, Limits(), 1, pause_at, refresh)
-        tester = baselines.tester_for(project, scratch, RunOptions())
+        tester = untouched.tester_for(project, scratch, RunOptions())
         [result], _ = asyncio.run(
             miner.mine_repos(project, ["shop"], scratch, tester, options, silent)
         )
