@@ -1,7 +1,6 @@
 """Gets every request its answer: from the cache, from a batch or from a stream."""
 
 import asyncio
-import gc
 from collections import Counter
 from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Iterable
 from typing import Any, Self
@@ -17,9 +16,6 @@ from aspect_ci.records.answer import Answer, Prompt
 from aspect_ci.records.model import ModelSpec
 
 _MOST_REASONS = 5
-# New objects between collections. Calls in flight outlive the default's, and are then walked again
-# and again with every waiting call, so that CPU time grows faster than the number of calls.
-_COLLECT_AFTER = 20_000
 
 RunAgent = Callable[[Request, Session], Awaitable[Answer]]
 
@@ -46,12 +42,9 @@ class Asker:
         self._missing: Counter[tuple[str, str]] = Counter()
 
     async def __aenter__(self) -> Self:
-        self._thresholds = gc.get_threshold()
-        gc.set_threshold(_COLLECT_AFTER)
         return self
 
     async def __aexit__(self, kind: type[BaseException] | None, *_: object) -> None:
-        gc.set_threshold(*self._thresholds)
         finished = not (kind or self._error or self._missing)
         finished &= all(result.done() for result in self._results.values())
         for task in self._tasks:

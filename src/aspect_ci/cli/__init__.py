@@ -1,6 +1,8 @@
 """The `aspect-ci` command: finds the commands, and turns failures into messages and exit codes."""
 
+import atexit
 import codecs
+import gc
 import importlib
 import io
 import itertools
@@ -17,6 +19,7 @@ from aspect_ci.cli import commands
 from aspect_ci.common.errors import AspectError, Unavailable
 from aspect_ci.common.log_text import log_text
 
+_COLLECT_AFTER = 100_000  # new objects
 _TAKE_MANY = ("--tasks", "-t", "--arms", "--modes")
 # For output that can't hold them. A lost minus sign would change a number.
 _IN_ASCII = str.maketrans(
@@ -82,6 +85,10 @@ def _spell_in_ascii(error: UnicodeError) -> tuple[str, int]:
 
 
 def main() -> None:
+    # Nearly all that a command makes lasts until its end, so frequent collections find nothing:
+    # they took a third of its start, and walked every waiting call again and again.
+    gc.set_threshold(_COLLECT_AFTER)
+    atexit.register(gc.freeze)
     codecs.register_error("spell", _spell_in_ascii)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
