@@ -1,9 +1,12 @@
+import gc
 import os
 import re
 
 import pytest
 from support.projects import Bare
 from support.shop import Shop
+
+gc.set_threshold(100_000)  # as the command does, which many tests go around
 
 _OUTSIDE = re.compile(
     r"(ANTHROPIC|OPENAI|GITHUB|GH|ASPECT_CI|CLAUDE|AWS|AZURE|GOOGLE|GCE|CLOUD(SDK)?)_.*"

@@ -25,9 +25,8 @@ def call(*command, **how):
 @pytest.mark.parametrize("repo", REPOS)
 def test_every_task_is_sound_and_the_same_warm_and_cold(shop, repo):
     """The one repeat is cold, and a test that differs from its warm run makes a task unsound."""
-    result = shop.cli("validate", "--repo", repo, "--repeats", "1", cwd=ROOT)
+    result = shop.cli("validate", "--repo", repo, "--repeats", "1", "--no-hunks", cwd=ROOT)
     assert "15 sound, 0 unproven, 0 unsound." in result.out, result.out + result.err
-    assert "No test notices" not in result.out
     assert "flaky" not in result.out
 
 

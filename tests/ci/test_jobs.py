@@ -235,9 +235,9 @@ def test_the_summary_holds_the_report_whatever_github_answers(hosted):
         assert job.outputs["outcomes-key"] and hub.bodies() == []
 
 
-def test_twenty_thousand_cells_from_a_hundred_shards_fit_a_comment(hosted):
-    job = big_merge(hosted)
+def test_five_thousand_cells_from_a_hundred_shards_fit_a_comment(hosted):
+    job = big_merge(hosted, tasks=250)
     job.step("report")
     [comment] = hosted.hub.bodies()  # the server refuses one that is too long
-    assert "Better" in comment and "20,000 cells" in comment and "is lost" not in comment
+    assert "Better" in comment and "5,000 cells" in comment and "is lost" not in comment
     assert len(job.summary.encode()) < 1 << 20

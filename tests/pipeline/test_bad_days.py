@@ -88,7 +88,7 @@ def test_two_runs_share_one_cache(shop):
     with FakeModels(reply) as models:
         other = shop.start("run", "--out", shop.folder / "other", env=models.env)
         assert results(shop.run(env=models.env)) == RIGHT
-        assert (other.communicate(timeout=120)[0].count("Net tests"), other.returncode) == (1, 0)
+        assert (other.communicate(timeout=120)[0].count("Next:"), other.returncode) == (1, 0)
     shutil.rmtree(shop.out)
     (shop.folder / "other").rename(shop.out)
     assert shop.cli("report", shop.out).code == 0

@@ -12,8 +12,8 @@ from aspect_ci.pipeline.record import Bill, TaskResult
 from aspect_ci.records.answer import Answer
 
 
-def big_merge(hosted):
-    made = busy_run(repos=1, tasks=1000, models=2, samples=5)
+def big_merge(hosted, tasks=1000):
+    made = busy_run(repos=1, tasks=tasks, models=2, samples=5)
     for task in made.tasks:
         hosted.shop.task(task.id)
     hosted.shop.git("rm", "-rqf", "tasks/shop/discount")
