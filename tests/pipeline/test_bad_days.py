@@ -28,7 +28,7 @@ def stored_answers(shop):
     return list((shop.cache / "answers").glob("texts/*/*.json"))
 
 
-@pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
+@pytest.mark.parametrize("how", [signal.SIGTERM, signal.SIGKILL])  # SIGTERM raises SIGINT
 def test_a_signal_at_each_stage_and_then_the_same_command(shop, how):
     marker = f"waiting-{uuid.uuid4().hex}"
     # Each stage waits in a process that can be seen from outside, and goes on when that ends.
